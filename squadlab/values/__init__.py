@@ -1,0 +1,1 @@
+"""Pure data: no files, no network, no threads."""
