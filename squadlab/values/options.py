@@ -1,0 +1,43 @@
+"""What one run is asked to do, and within which limits."""
+
+from pydantic import Field
+
+from squadlab.values.agent import Seconds, Text
+from squadlab.values.model import ModelChoice
+from squadlab.values.task import Names, Task
+from squadlab.values.value import Record, Value
+
+DEFAULT_BUDGET = 5.0
+DEFAULT_TOKEN_BUDGET = 5_000_000
+MAX_TASKS = 5000
+
+
+class Input(Record):
+    """Data that agents can read at `path` in their worktrees, and that is never committed."""
+
+    name: str
+    path: str
+    source: str
+
+
+class RunOptions(Value):
+    objective: Text = Field(min_length=1, max_length=200_000)
+    project: str | None = None
+    check: Text | None = Field(default=None, min_length=1)
+    check_timeout: Seconds = 600
+    setup: Text | None = Field(default=None, min_length=1)
+    python: str | None = None
+    inputs: tuple[Input, ...] = ()
+    allow: Names = ()
+    plan: tuple[Task, ...] | None = Field(default=None, min_length=1, max_length=MAX_TASKS)
+    models: dict[str, ModelChoice] = Field(default_factory=dict)
+    """This run's overrides, by agent name."""
+    budget: float | None = Field(default=None, gt=0, allow_inf_nan=False)
+    """US dollars. `None`: the default, which also lets unpriced models run."""
+    token_budget: int = Field(default=DEFAULT_TOKEN_BUDGET, gt=0)
+    """The cap on the tokens of unpriced models."""
+    time_limit: Seconds | None = None
+
+    @property
+    def dollars(self) -> float:
+        return self.budget or DEFAULT_BUDGET
