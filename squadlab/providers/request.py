@@ -14,8 +14,19 @@ class Guidance:
     """Narrows what a model without native tool calls may do next."""
 
     choices: Mapping[str, Mapping[str, Sequence[str]]] = field(default_factory=dict)
-    """The tools that make sense now, and for some of their arguments the values that do."""
+    """The tools that make sense now, and for some of their arguments the values that do.
+
+    An argument with no values is free. Naming any argument drops the optional ones not named.
+    """
     temperature: float = 0.0
+    prompt: str | None = None
+    """All that the model needs for this step. It stands in for the conversation."""
+    system: str = ""
+    """Goes with `prompt`."""
+    max_tokens: int | None = None
+    """For the file body or the prose that this step asks for."""
+    fit: Callable[[str], str] | None = None
+    """Turns the code that the model wrote into the argument. It may raise `ToolError`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +46,8 @@ class Request:
     guide: Callable[[], Awaitable[Guidance]] | None = None
     schema: Mapping[str, Any] | None = None
     """A JSON Schema that the reply's text must follow."""
+    pattern: str | None = None
+    """A regular expression for the reply's text. Only the embedded model is held to it."""
     temperature: float | None = None
     stop: Sequence[str] = ()
 
