@@ -1,5 +1,10 @@
 """Every error that squadlab raises on purpose."""
 
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from squadlab.values.usage import Usage
+
 
 class SquadlabError(Exception):
     """The root of the tree."""
@@ -36,6 +41,59 @@ class ToolError(SquadlabError):
 class ProviderError(SquadlabError):
     """A model call failed."""
 
+    usage: "Usage | None" = None
+    """What the provider reported for the failed call."""
+    cost: float | None = None
+    """US dollars: 0 if nothing was billed, `None` if something may have been."""
+    status: int | None = None
+    """The HTTP status, if the server answered with an error."""
+    retry_after: float | None = None
+    """The seconds that the server asked us to wait."""
+
 
 class ContextOverflowError(ProviderError):
     """The conversation no longer fits the model's context window."""
+
+
+class AuthError(ProviderError):
+    """The provider does not accept the key."""
+
+
+class UnknownModelError(ProviderError):
+    """The provider has no such model, or not for this key."""
+
+
+class ThrottledError(ProviderError):
+    """Too many requests for now. Waiting helps."""
+
+
+class QuotaError(ProviderError):
+    """The account's credit or quota is spent. Waiting does not help."""
+
+
+class BadRequestError(ProviderError):
+    """The provider rejected the request as it stands."""
+
+
+class RefusalError(ProviderError):
+    """The model or a content filter declined to answer."""
+
+
+class ResponseTimeoutError(ProviderError):
+    """The reply did not end within its time limit."""
+
+
+class ServerError(ProviderError):
+    """The provider failed in a way that may pass."""
+
+
+class UnreachableError(ServerError):
+    """No connection could be made."""
+
+
+class CutStreamError(ServerError):
+    """The reply broke off before its end."""
+
+
+class MalformedReplyError(ServerError):
+    """The reply, or a tool call that the model tried in it, cannot be read."""

@@ -10,4 +10,6 @@ class Usage(Record):
     """All billed output, reasoning included."""
     cache_read_tokens: int = 0
     cache_write_tokens: int = 0
+    cache_write_1h_tokens: int = 0
+    """The part of the cache writes that is kept for an hour, at a higher price."""
     reasoning_tokens: int = 0

@@ -1,0 +1,135 @@
+"""A call that gets through: retries, adjustments to what a server rejects, and fallbacks."""
+
+import asyncio
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from squadlab import errors
+from squadlab.errors import ProviderError
+from squadlab.providers import quirks
+from squadlab.providers.limiter import limiter_of
+from squadlab.providers.request import Attempt, Choice, Reply, Request
+from squadlab.providers.sending import reply_limit, send, warm_up
+from squadlab.values.model import ModelSpec
+
+__all__ = ["Patience", "acts_by_schema", "call", "reply_limit", "send", "warm_up"]
+
+BACKOFF_SECONDS = 0.5
+"""The wait before the first retry. It doubles with each one."""
+RETRIES: dict[type[ProviderError], int] = {
+    errors.ThrottledError: 6,
+    errors.ServerError: 5,
+    errors.CutStreamError: 5,
+    errors.UnreachableError: 3,
+    errors.MalformedReplyError: 2,
+    errors.ResponseTimeoutError: 2,
+    errors.RefusalError: 1,
+}
+RETRIES_BEFORE_FALLBACK = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Patience:
+    retries: int = max(RETRIES.values())
+    longest_wait: float = 120.0
+    """A server that asks for a longer wait, in seconds, is given up on."""
+
+
+class _NoToolCallsError(Exception):
+    """The server has just said that the model has no native tool calls."""
+
+
+def acts_by_schema(model: ModelSpec) -> bool:
+    """Whether the model is known to lack native tool calls."""
+    if model.provider == "local":
+        return True
+    return not (quirks.of(model).tools if model.tool_calls is None else model.tool_calls)
+
+
+async def call(
+    choices: Sequence[Choice],
+    request: Request,
+    attempt: Attempt = send,
+    patience: Patience = Patience(),
+) -> Reply:
+    """The first reply from `choices`. If all fail, the first one's error is raised."""
+    failed: list[ProviderError] = []
+    for place, choice in enumerate(choices, 1):
+        if failed:
+            choice = replace(choice, reason=f"{choice.reason} after {type(failed[-1]).__name__}")
+        allowed = patience
+        if place < len(choices):
+            allowed = replace(patience, retries=min(patience.retries, RETRIES_BEFORE_FALLBACK))
+        try:
+            return await _Caller(choice, attempt, allowed).call(request)
+        except errors.ContextOverflowError:
+            raise  # The cure is a shorter conversation, not another model.
+        except ProviderError as error:
+            failed.append(error)
+    for later in failed[1:]:
+        failed[0].add_note(f"A fallback failed too. {later}")
+    raise failed[0]
+
+
+@dataclass(frozen=True, slots=True)
+class _Caller:
+    choice: Choice
+    attempt: Attempt
+    patience: Patience
+
+    async def call(self, request: Request) -> Reply:
+        if not (request.tools and acts_by_schema(self.choice.model)):
+            try:
+                return await self._persist(request)
+            except _NoToolCallsError:
+                pass
+        from squadlab.providers import actions
+
+        return await actions.act(request, self._persist)
+
+    async def _persist(self, request: Request) -> Reply:
+        model, retries = self.choice.model, 0
+        limiter = limiter_of(model)
+        while True:
+            await limiter.enter(ahead=retries > 0)
+            known, wait = quirks.of(model), 0.0
+            fitted = known.fit(request)
+            try:
+                if request.tools and acts_by_schema(model):
+                    raise _NoToolCallsError
+                reply = await self.attempt(self._noted(request, fitted), fitted)
+                limiter.succeeded()
+                return reply
+            except ProviderError as error:
+                if _is_a_complaint(error) and quirks.learn(model, fitted, known, str(error)):
+                    continue
+                if (wait := self._wait(error, retries)) < 0:
+                    raise
+                retries += 1
+                if isinstance(error, errors.ThrottledError):
+                    limiter.throttled(wait)
+                    continue
+            finally:
+                limiter.leave()
+            await asyncio.sleep(wait)
+
+    def _wait(self, error: ProviderError, retries: int) -> float:
+        """Seconds until the next try; negative if there is to be none."""
+        allowed = min(RETRIES.get(type(error), 0), self.patience.retries)
+        if retries >= allowed or (error.retry_after or 0) > self.patience.longest_wait:
+            return -1
+        backoff: float = BACKOFF_SECONDS * 2**retries
+        if error.retry_after is None:
+            return backoff * random.uniform(0.75, 1.25)
+        return error.retry_after + random.uniform(0, backoff / 4)
+
+    def _noted(self, asked: Request, sent: Request) -> Choice:
+        if sent.effort == asked.effort:
+            return self.choice
+        note = f"effort {sent.effort or 'left out'}, as the model rejects {asked.effort}"
+        return replace(self.choice, reason=f"{self.choice.reason}; {note}")
+
+
+def _is_a_complaint(error: ProviderError) -> bool:
+    return isinstance(error, errors.BadRequestError)
