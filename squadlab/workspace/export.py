@@ -1,0 +1,103 @@
+"""A result as a branch in the user's repository. Only objects and that branch are written."""
+
+from pathlib import Path
+
+from squadlab.errors import ConflictError, WorkspaceError
+from squadlab.workspace.disk import folders_of
+from squadlab.workspace.edits import SYMLINK, Edit, Version
+from squadlab.workspace.git import IDENTITY, Git
+from squadlab.workspace.project import SUBMODULE
+
+_UNCOMMITTED = (
+    "Carry uncommitted changes\n\n"
+    "The squad started from these versions of the files that it went on to change."
+)
+_SETTINGS = {
+    "core.splitIndex": "false",
+    "core.sparseCheckout": "false",
+    "index.sparse": "false",
+    "core.safecrlf": "false",
+    "i18n.commitEncoding": "UTF-8",
+    "user.useConfigOnly": "true",
+}
+
+
+class Export:
+    """Commits on top of `head`, built in an index of our own."""
+
+    def __init__(self, root: Path, head: str | None, index: Path) -> None:
+        git = Git.users(root).configured(_SETTINGS).with_index(index)
+        if any(
+            git.attempt("var", f"GIT_{who}_IDENT").returncode for who in ("AUTHOR", "COMMITTER")
+        ):
+            git = git.with_variables(**IDENTITY)
+        if head and git.attempt("cat-file", "-e", head).returncode:
+            raise WorkspaceError(
+                f"The run began on commit {head[:12]}, which {root} no longer has. "
+                "Fetch it again, or use apply()."
+            )
+        git.run("read-tree", head or "--empty")
+        self._git, self._head = git, head
+        self._tree = self._write_tree()
+        listed = (record.split("\t", 1) for record in git.records("ls-files", "-z", "--stage"))
+        self._entries = {path: details.split()[:2] for details, path in listed}
+
+    def create(self, branch: str, edits: list[Edit], message: str) -> None:
+        """The paths of `edits` start at the repository's root."""
+        self._refuse_submodules(edits)
+        parents = [self._head] if self._head else []
+        before = self._tree_with([(edit, edit.old) for edit in edits])
+        if before != self._tree:
+            parents = [self._git.commit(before, parents, _UNCOMMITTED)]
+        after = self._tree_with([(edit, edit.new) for edit in edits])
+        ref = f"refs/heads/{branch}"
+        existing = self._git.attempt("rev-parse", "--quiet", "--verify", f"{ref}^{{tree}}")
+        if existing.returncode:
+            self._git.run("update-ref", ref, self._git.commit(after, parents, message), "")
+        elif existing.stdout.decode().strip() != after:
+            raise ConflictError(
+                f"The branch {branch} already exists in {self._git.folder} with other content. "
+                "Rename or delete it, and try again."
+            )
+
+    def _refuse_submodules(self, edits: list[Edit]) -> None:
+        for folder in sorted({folder for edit in edits for folder in folders_of(edit.path)}):
+            is_submodule = self._entries.get(folder, [""])[0] == SUBMODULE
+            if is_submodule or (self._git.folder / folder / ".git").exists():
+                raise WorkspaceError(
+                    f"The result changes files in {folder}, which is a repository of its own, "
+                    "so one branch cannot hold it. Use apply() to write the files."
+                )
+
+    def _tree_with(self, versions: list[tuple[Edit, Version | None]]) -> str:
+        nothing = "0" * len(self._tree)
+        gone = [("0", nothing, edit.path) for edit, version in versions if version is None]
+        there = [
+            (self._mode(edit, version), self._store(edit.path, version), edit.path)
+            for edit, version in versions
+            if version
+        ]
+        self._git.set_entries(gone + there)
+        return self._write_tree()
+
+    def _write_tree(self) -> str:
+        return self._git.line("write-tree", "--missing-ok")  # A partial clone lacks some blobs.
+
+    def _mode(self, edit: Edit, version: Version) -> str:
+        """The committed mode unless the squad changed it: some disks call all files executable."""
+        committed = self._entries.get(edit.path, [version.mode])[0]
+        unchanged = edit.old and edit.old.mode == version.mode
+        regular = {committed, version.mode}.isdisjoint({SYMLINK, SUBMODULE})
+        return committed if unchanged and regular else version.mode
+
+    def _store(self, path: str, version: Version) -> str:
+        raw = version.mode == SYMLINK or (b"\r\n" in version.content and self._keeps_crlf(path))
+        conversion = "--no-filters" if raw else f"--path={path}"
+        return self._git.line("hash-object", "-w", conversion, "--stdin", feed=version.content)
+
+    def _keeps_crlf(self, path: str) -> bool:
+        """`git add` leaves CRLF in a file that was committed with it; hash-object does not."""
+        if path not in self._entries:
+            return False
+        committed = self._git.attempt("cat-file", "blob", self._entries[path][1]).stdout
+        return b"\r\n" in committed and b"\0" not in committed

@@ -1,0 +1,182 @@
+"""A real checkout that one task has to itself."""
+
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from squadlab.errors import InvalidValueError, WorkspaceError
+from squadlab.workspace import disk
+from squadlab.workspace.debris import unlock_and_find_debris
+from squadlab.workspace.exclusions import ALWAYS_IGNORED, NO_FILE, SECRET, reason_in_name
+from squadlab.workspace.git import Git, joined
+from squadlab.workspace.pool import Slot
+from squadlab.workspace.project import literal_pattern
+from squadlab.workspace.search import search_files
+from squadlab.workspace.staging import examine, stage
+
+_NEW, _DELETED = "?", "D"
+
+
+class Worktree:
+    """Made by `Repository.lease`. Threads may share one."""
+
+    def __init__(self, slot: Slot, commit: str) -> None:
+        self.path = slot.path
+        self.head = commit
+        self._slot = slot
+        excludes = {"core.excludesFile": str(slot.git_dir / "kept")}
+        self._git = Git.private(slot.git_dir, slot.path).configured(excludes)
+        self._kept: set[str] = set()
+        self._links: dict[str, Path] = {}
+        self._turn = threading.RLock()
+        try:
+            self._check_out()
+        except BaseException:
+            self.release()
+            raise
+
+    def commit(self, message: str, force: Iterable[str] = ()) -> str:
+        """Commit all that changed, and the files or folders in `force` even if they are ignored."""
+        with self._using("commit"):
+            changed = self._changed()
+            forced = self._expanded(force)
+            reasons = examine(self._git, changed.keys() | forced)
+            for path, reason in reasons.items():
+                if reason == SECRET and (path in forced or changed[path] != _NEW):
+                    reasons[path] = None
+            add = [path for path, reason in reasons.items() if reason is None]
+            stage(self._git, add, [path for path, reason in reasons.items() if reason == NO_FILE])
+            tree = self._git.line("write-tree")
+            if tree != self._git.line("rev-parse", f"{self.head}^{{tree}}"):
+                commit = self._git.commit(tree, [self.head], message)
+                self._slot.set_head(commit)
+                self.head = commit
+            return self.head
+
+    def clean(self) -> None:
+        """Go back to exactly the current commit, but for kept files and links."""
+        with self._using("clean"):
+            for path in unlock_and_find_debris(self.path):
+                if not self._is_kept(path):
+                    disk.remove(self.path / path)
+            kept = [f"--exclude={literal_pattern(path)}" for path in self._kept]
+            self._git.run("clean", "-ffdxq", *kept)
+            self._restore_tracked()
+            for name, target in self._links.items():
+                self._make_link(name, target)
+
+    def keep_untracked(self) -> None:
+        """Neither commit nor clean what is untracked now, and restore the tracked files."""
+        with self._using("keep what setup made in"):
+            unlock_and_find_debris(self.path)
+            self._keep(self._git.records("ls-files", "-z", "--others", "--directory"))
+            self._restore_tracked()
+
+    def link(self, relative: str, target: Path) -> None:
+        """Add a symlink that is never committed and lasts as long as the lease."""
+        name = disk.relative(relative)
+        with self._using(f"link {name} into"):
+            taken = self._git.records("--literal-pathspecs", "ls-files", "-z", "--", name or ".")
+            if taken or not name or ".git" in name.split("/") or disk.obstacle(self.path, name):
+                raise InvalidValueError(
+                    f"The input {relative!r} clashes with the project's files. Rename it."
+                )
+            self._make_link(name, target.absolute())
+            self._links[name] = target.absolute()
+            self._keep([name])
+
+    def files(self) -> list[str]:
+        """Tracked and new files. Ignored, kept and deleted ones are not among them."""
+        with self._using("list"):
+            changed = self._changed()
+            paths = {*self._git.records("ls-files", "-z"), *changed}
+            new = examine(self._git, (path for path in changed if changed[path] == _NEW))
+        return sorted(p for p in paths if changed.get(p) != _DELETED and new.get(p) != SECRET)
+
+    def search(self, pattern: str, path: str = "", limit: int = 200) -> list[str]:
+        """Lines of `files()` under `path` that match, each as "path:line:text"."""
+        inside = disk.relative(path)
+        files = [f for f in self.files() if not inside or f"{f}/".startswith(f"{inside}/")]
+        with disk.reporting(f"search {self.path}"), disk.scratch(self.path.parent) as folder:
+            return search_files(self._git.with_index(folder / "index"), files, pattern, limit)
+
+    def release(self) -> None:
+        """Hand the checkout back to the pool. What was not committed is lost."""
+        with self._turn:
+            self._slot.lock.release()
+
+    @contextmanager
+    def _using(self, step: str) -> Iterator[None]:
+        with self._turn, disk.reporting(f"{step} the worktree {self.path}"):
+            if not self._slot.lock.is_locked:
+                raise WorkspaceError(f"The worktree {self.path} was released. Lease another.")
+            yield
+
+    def _check_out(self) -> None:
+        with self._using("check out"):
+            self._slot.set_head(self.head)
+            self._keep([])
+            if self._slot.is_checked_out():
+                try:
+                    return self.clean()
+                except WorkspaceError:
+                    pass  # Whatever the last task did to it, a new checkout mends it.
+            self._slot.empty()
+            return self._restore_tracked()
+
+    def _restore_tracked(self) -> None:
+        self._git.run("read-tree", "--reset", "-u", self.head)
+        self._slot.restore_git_file()
+
+    def _keep(self, paths: Iterable[str]) -> None:
+        self._kept.update(path.rstrip("/") for path in paths)
+        self._slot.write("kept", "".join(f"{literal_pattern(path)}\n" for path in self._kept))
+
+    def _is_kept(self, path: str) -> bool:
+        return bool(self._kept) and not self._kept.isdisjoint([path, *disk.folders_of(path)])
+
+    def _make_link(self, name: str, target: Path) -> None:
+        link = self.path / name
+        if blocker := disk.obstacle(self.path, name):
+            disk.remove(self.path / blocker)
+        disk.remove(link)
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.symlink_to(target)
+
+    def _changed(self) -> dict[str, str]:
+        """Git's letter for each path that differs from the index and may be committed."""
+        self._clear_the_way()
+        options = ("--porcelain", "-z", "--untracked-files=all", "--no-renames")
+        changed = {record[3:]: record[1] for record in self._git.records("status", *options)}
+        return {
+            path: letter
+            for path, letter in changed.items()
+            if letter != _NEW or not (self._is_kept(path) or reason_in_name(path))
+        }
+
+    def _clear_the_way(self) -> None:
+        """Git blocks on a pipe named .gitignore, and does not look into a nested repository."""
+        debris = unlock_and_find_debris(self.path)
+        for path in debris:
+            if ".git" in path and (self.path / path).is_fifo():
+                disk.remove(self.path / path)
+        nested = {f"./{path.removesuffix('/.git')}" for path in debris if path.endswith("/.git")}
+        if nested:
+            feed = joined(nested)
+            ignored = self._git.records("check-ignore", "-z", "--stdin", feed=feed, ok=(0, 1))
+            for folder in nested.difference(ignored):
+                disk.remove(self.path / folder / ".git")
+
+    def _expanded(self, force: Iterable[str]) -> set[str]:
+        paths = {disk.relative(path) for path in force} - {""}
+        if folders := [path for path in paths if disk.is_folder(self.path / path)]:
+            options = ("-z", "--others", *(f"-x{pattern}" for pattern in ALWAYS_IGNORED))
+            inside = self._git.records("--literal-pathspecs", "ls-files", *options, "--", *folders)
+            paths.update(path for path in inside if not reason_in_name(path))
+        return {
+            path
+            for path in paths
+            if reason_in_name(path) in (None, SECRET)
+            and self._links.keys().isdisjoint([path, *disk.folders_of(path)])
+        }
