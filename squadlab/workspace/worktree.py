@@ -66,6 +66,14 @@ class Worktree:
             for name, target in self._links.items():
                 self._make_link(name, target)
 
+    def switch(self, commit: str) -> None:
+        """Move to another commit. Kept files and links stay."""
+        with self._using("switch"):
+            if commit != self.head:
+                self._slot.set_head(commit)
+                self.head = commit
+                self._restore_tracked()
+
     def keep_untracked(self) -> None:
         """Neither commit nor clean what is untracked now, and restore the tracked files."""
         with self._using("keep what setup made in"):
