@@ -1,0 +1,43 @@
+"""Folders that last as long as a sandbox, even one whose process is killed."""
+
+import contextlib
+import functools
+import os
+import shutil
+import socket
+import tempfile
+import zlib
+from pathlib import Path
+
+
+def new_scratch(parent: Path) -> Path:
+    _sweep(parent)
+    return Path(tempfile.mkdtemp(prefix=f"{_prefix()}{os.getpid()}-", dir=parent)).resolve()
+
+
+def remove(folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    if folder.exists():  # Go, for one, leaves read-only folders.
+        for parent, names, _ in os.walk(folder):
+            for path in (Path(parent, name) for name in names):
+                with contextlib.suppress(OSError):
+                    if not path.is_symlink():
+                        path.chmod(0o700)
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _prefix() -> str:
+    """A process id means something only on one host, and in one container."""
+    namespace = os.path.realpath("/proc/self/ns/pid").rpartition("/")[2]
+    return f"squadlab-{zlib.crc32((socket.gethostname() + namespace).encode()):x}-"
+
+
+@functools.cache
+def _sweep(parent: Path) -> None:
+    for folder in parent.glob(f"{_prefix()}*-*"):
+        with contextlib.suppress(OSError, ValueError):
+            if folder.lstat().st_uid == os.getuid() and not folder.is_symlink():
+                try:
+                    os.kill(int(folder.name.split("-")[2]), 0)
+                except ProcessLookupError:
+                    remove(folder)
