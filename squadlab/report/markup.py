@@ -1,0 +1,106 @@
+"""Parts, and how they become HTML. Everything that is not a template's own text is escaped."""
+
+import functools
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+import jinja2
+from markdown_it import MarkdownIt
+from markupsafe import Markup
+
+from squadlab.home import shipped
+from squadlab.journal.outcome import dollars
+from squadlab.report import words
+from squadlab.report.diffs import file_diffs
+
+ROOT = "run"
+SLOT = "data-slot>"
+STYLESHEETS = ("theme", "overview", "timeline", "review")
+
+
+class Part(NamedTuple):
+    """A piece of the view that can change alone. Its children go into its `data-slot` element."""
+
+    key: str
+    parent: str | None
+    macro: str
+    """`template.macro`."""
+    arguments: dict[str, Any]
+    """Values that never change, so that they can be compared and rendered outside the lock."""
+
+    def html(self) -> str:
+        return str(_macro(self.macro)(**self.arguments)).strip()
+
+
+def section(macro: str, **arguments: Any) -> Part:
+    """A part that the view has exactly one of."""
+    return Part(macro.partition(".")[2], ROOT, macro, arguments)
+
+
+def assemble(parts: Iterable[Part]) -> str:
+    children: defaultdict[str | None, list[Part]] = defaultdict(list)
+    for part in parts:
+        children[part.parent].append(part)
+
+    def inside(key: str | None) -> str:
+        return "".join(
+            part.html().replace(SLOT, SLOT + inside(part.key), 1) for part in children.get(key, ())
+        )
+
+    return inside(None)
+
+
+@functools.cache
+def stylesheet() -> str:
+    files = (shipped("widgets") / f"{name}.css" for name in STYLESHEETS)
+    return re.sub(r"\n\s*", "", "".join(file.read_text(encoding="utf-8") for file in files))
+
+
+def template(name: str) -> jinja2.Template:
+    return _environment().get_template(f"{name}.html")
+
+
+@functools.cache
+def _macro(name: str) -> Callable[..., Any]:
+    file, _, macro = name.partition(".")
+    found: Callable[..., Any] = getattr(template(file).module, macro)
+    return found
+
+
+@functools.cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("squadlab.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    filters: dict[str, Callable[..., Any]] = {
+        "markdown": _markdown,
+        "file_diffs": file_diffs,
+        "dollars": dollars,
+        "duration": words.duration,
+        "counted": words.counted,
+        "clipped": words.clipped,
+        "line": words.line,
+        "commas": "{:,}".format,
+    }
+    environment.filters.update(filters)
+    return environment
+
+
+def _markdown(text: str) -> Markup:
+    parser = MarkdownIt("js-default").disable("image")
+    tokens = parser.parse(text)
+    for token in tokens:
+        if token.type.startswith("heading_"):
+            token.tag = f"h{min(int(token.tag[1]) + 2, 6)}"
+        if token.type == "heading_open":
+            token.attrSet("class", "jp-toc-ignore")
+        for child in token.children or ():
+            if child.type == "link_open":
+                child.attrs |= {"target": "_blank", "rel": "noopener noreferrer"}
+    return Markup(parser.renderer.render(tokens, parser.options, {}))

@@ -1,0 +1,72 @@
+"""What an ended run offers: the lead's report, the results, and the decision."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from squadlab.journal import outcome
+from squadlab.journal.events import Reviewed
+from squadlab.journal.state import ResultState, RunState
+from squadlab.report.markup import Part, section
+from squadlab.report.viewpoint import Viewpoint
+from squadlab.values.change import Change
+
+MAX_RESULTS = 40
+DIFF_LINES = 4000
+"""For the recommended result, and as many again for the others together."""
+
+
+class Card(NamedTuple):
+    id: str
+    agent: str | None
+    parts: tuple[str, ...]
+    branch: str
+    change: Change
+    recommended: bool
+    applied: bool
+    check: str | None
+    check_output: str
+    reviews: tuple[Reviewed, ...]
+    diff_lines: int
+
+
+def parts(state: RunState, viewpoint: Viewpoint) -> Iterator[Part]:
+    best = None if state.live else outcome.best_result(state)
+    others = [result for result in state.results.values() if best and result is not best]
+    shown = [best, *others[: MAX_RESULTS - 1]] if best else []
+    undecided = not state.live and state.status not in ("accepted", "discarded")
+    yield section("review.report", text=state.report, lead=state.team.lead.name)
+    yield section(
+        "review.results",
+        cards=[_card(state, result, result is best, len(shown)) for result in shown],
+        more=len(others[MAX_RESULTS - 1 :]),
+        diffs=viewpoint.diffs,
+        can_choose=viewpoint.interactive and undecided,
+    )
+    if viewpoint.interactive:
+        yield section(
+            "review.decision",
+            status=None if state.live else state.status,
+            result=best.id if best and not state.deleted else None,
+            can_apply=bool(best and state.options.project and best.id not in state.applied),
+            applied=tuple(state.applied),
+            branch=state.accepted_branch,
+            deleted=state.deleted,
+        )
+
+
+def _card(state: RunState, result: ResultState, recommended: bool, among: int) -> Card:
+    check, task = state.checks.get(result.change.commit), state.tasks.get(result.id)
+    verdicts = {True: "Check passes", False: "Check fails", None: "Not checked"}
+    return Card(
+        result.id,
+        result.agent,
+        result.parts,
+        result.branch,
+        result.change,
+        recommended,
+        applied=result.id in state.applied,
+        check=verdicts[state.passed(result.change.commit)] if state.options.check else None,
+        check_output=check.output if check else "",
+        reviews=tuple(task.reviews) if task else (),
+        diff_lines=DIFF_LINES if recommended else DIFF_LINES // (among - 1),
+    )
