@@ -77,7 +77,7 @@ def find_environment(project: Path | None, python: Path) -> Environment:
         user_base=facts["user_base"] and Path(facts["user_base"]),
         spare_pip=facts["spare_pip"] and Path(facts["spare_pip"]),
         own=own,
-        others=(*folders, *modules.values()),
+        others=tuple(path for path in (*folders, *modules.values()) if os.access(path, os.R_OK)),
         tools=tuple(toolchains()),
         sources=tuple(dict.fromkeys([Path(), Path("src"), *sources])),
         aliases=aliases,

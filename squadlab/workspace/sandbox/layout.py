@@ -17,7 +17,7 @@ from squadlab.workspace.sandbox.access import Access, real, system_access, withi
 from squadlab.workspace.sandbox.environment import Environment
 from squadlab.workspace.sandbox.launch import plain_order
 from squadlab.workspace.sandbox.private_venv import create_venv, write_wrapper
-from squadlab.workspace.sandbox.scratch import new_scratch, remove
+from squadlab.workspace.sandbox.scratch import new_scratch, remove, removed_on_error
 from squadlab.workspace.sandbox.toolchains import listed
 
 if TYPE_CHECKING:
@@ -45,12 +45,13 @@ class Layout:
         self._environment = environment
         self._project = [environment.project] if environment.project else []
         self._hidden = [real(path) for path in grants.hidden]
-        self._scratch = new_scratch(Path(tempfile.gettempdir()))
         self._venv: Path | None = None
         self._venv_in_worktree = self._place_of_venv()
-        self._fill_scratch()
-        self._access = self._common_access(worktree, grants)
-        self._order = self._command_order()
+        self._scratch = new_scratch(Path(tempfile.gettempdir()))
+        with removed_on_error(self._scratch):
+            self._fill_scratch()
+            self._access = self._common_access(worktree, grants)
+            self._order = self._command_order()
 
     def order(self, command: str) -> Order:
         order = self._order.copy()
@@ -61,8 +62,9 @@ class Layout:
         """From here on, commands use a private venv, which only this order can write."""
         exact = bool(_EXACT_SYNC.search(command))
         if not self._venv:
-            self._venv = new_scratch(private_folder("venvs")) / "venv"
-            create_venv(self._environment, self._venv, inherit=not exact)
+            with removed_on_error(new_scratch(private_folder("venvs"))) as folder:
+                create_venv(self._environment, folder / "venv", inherit=not exact)
+            self._venv = folder / "venv"
             self._order = self._command_order()
         downloads, indexes = private_folder("downloads"), variables.indexes()
         uv_settings = Path.home() / ".config" / "uv" / "uv.toml"
@@ -117,12 +119,12 @@ class Layout:
             ("hide", self._secrets_of_other_packages()),
             ("read", [self._scratch / "bin", self._scratch / "imports", *grants.readable]),
             ("write", [worktree, self._scratch / "home", self._scratch / "tmp", *grants.writable]),
-            ("read", [git for git in [self._worktree / ".git"] if real(git) == git]),
+            ("read", self._git_link()),
             ("hide", self._hidden),
         ]
         for mode, paths in rules:
             access.set(mode, paths)
-        if self.confinement == "namespaces" and Path("/tmp") not in access.rules:
+        if self.confinement == "namespaces" and access.rules.get(Path("/tmp"), "hide") == "hide":
             access.stand_in("write", Path("/tmp"), self._scratch / "slash-tmp")
         return access
 
@@ -134,6 +136,11 @@ class Layout:
             found = real(path)
             if not within(found, private) and not any(within(each, [found]) for each in shared):
                 yield path
+
+    def _git_link(self) -> list[Path]:
+        git = self._worktree / ".git"
+        protectable = self.confinement == "namespaces" and git.exists() and not git.is_symlink()
+        return [git] if protectable else []
 
     def _secrets_of_other_packages(self) -> Iterator[Path]:
         if self.confinement == "namespaces":  # nono cannot list a folder that has a hidden entry.

@@ -31,8 +31,8 @@ def create_venv(environment: Environment, folder: Path, *, inherit: bool) -> Non
         _adopt_scripts(environment.python.parent, python)
     packages = next(folder.glob("lib/*/site-packages"))
     (packages / "~inherited.pth").write_text("\n".join(lines) + "\n")  # Sorts after the others.
-    for name in ("pip", "pip3"):
-        write_wrapper(python.with_name(name), python, "-m", "pip")
+    for name in ("pip", "pip3"):  # pip has the network, so it imports nothing from the worktree.
+        write_wrapper(python.with_name(name), "env", "-u", "PYTHONPATH", python, "-I", "-m", "pip")
 
 
 def write_wrapper(path: Path, *command: str | Path) -> None:

@@ -7,6 +7,7 @@ import shutil
 import socket
 import tempfile
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
 
 
@@ -24,6 +25,15 @@ def remove(folder: Path) -> None:
                     if not path.is_symlink():
                         path.chmod(0o700)
         shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextlib.contextmanager
+def removed_on_error(folder: Path) -> Iterator[Path]:
+    try:
+        yield folder
+    except BaseException:
+        remove(folder)
+        raise
 
 
 def _prefix() -> str:

@@ -44,8 +44,8 @@ def toolchains() -> list[Path]:
     for folder in listed("PATH"):
         found += _with_siblings(folder)
         if not within(real(folder), SYSTEM) and os.access(folder, os.R_OK):
-            for program in folder.glob("*"):
-                found += _linked(program)
+            for link in _links_in(folder):
+                found += _linked(link)
     return [path for path in dict.fromkeys(found) if os.access(path, os.F_OK)]
 
 
@@ -69,6 +69,11 @@ def _with_siblings(folder: Path) -> Iterator[Path]:
     yield from (root / name for name in _CORE + (() if _is_shared(root) else _SUPPORT))
     if os.access(root / "pkg" / "tool", os.F_OK):  # Go compiles its library from source.
         yield root
+
+
+def _links_in(folder: Path) -> list[Path]:
+    entries = os.scandir(folder) if folder.is_dir() else []
+    return [Path(entry) for entry in entries if entry.is_symlink()]
 
 
 def _linked(program: Path) -> Iterator[Path]:

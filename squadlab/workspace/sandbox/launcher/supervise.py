@@ -153,7 +153,19 @@ def _kill_all(child: int, order: Order, *, ended: bool) -> None:
 
 
 def _children() -> list[int]:
-    return [int(each) for each in kernel.read(f"/proc/self/task/{os.getpid()}/children").split()]
+    try:
+        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+    except ChildProcessError:
+        return []
+    everyone = [int(name) for name in os.listdir("/proc") if name.isdigit()]
+    return [process for process in everyone if _parent_of(process) == os.getpid()]
+
+
+def _parent_of(process: int) -> int | None:
+    try:
+        return int(kernel.read(f"/proc/{process}/stat").rpartition(")")[2].split()[1])
+    except (OSError, IndexError):
+        return None
 
 
 def _kill(target: int) -> None:
