@@ -4,6 +4,8 @@ import os
 import subprocess
 from pathlib import Path
 
+from squadlab.workspace.disk import is_folder, remove
+
 _LOCKED_FOLDERS = "-type d ! -perm -700 -exec chmod u+rwx {} ;"
 _LOCKED_FILES = (
     "-type f ! -path */node_modules/* ! -path ./.venv/* ! -perm -600 -links 1 -exec chmod u+rw {} +"
@@ -20,12 +22,18 @@ def unlock_and_find_debris(root: Path) -> list[str]:
         return []  # No command runs there, and file tools make none of these.
     root.chmod(0o700)
     expression = f"( {_LOCKED_FOLDERS} -o {_LOCKED_FILES} -o -name * ) {_DEBRIS}"
-    found = subprocess.run(
-        ["find", ".", *expression.split()],
-        cwd=root,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        start_new_session=True,
-    )
-    paths = os.fsdecode(found.stdout).split("\0")[:-1]
+    paths = os.fsdecode(_run(root, "find", ".", *expression.split())).split("\0")[:-1]
     return [path.removeprefix("./") for path in reversed(paths) if path != "./.git"]
+
+
+def wipe(root: Path) -> None:
+    if os.name != "nt" and is_folder(root):
+        unlock_and_find_debris(root)
+        _run(root.parent, "rm", "-rf", str(root))  # shutil.rmtree fails on very deep folders.
+    remove(root)
+
+
+def _run(folder: Path, *command: str) -> bytes:
+    return subprocess.run(
+        command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, start_new_session=True
+    ).stdout

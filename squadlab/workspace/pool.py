@@ -6,6 +6,7 @@ from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from squadlab.workspace.debris import wipe
 from squadlab.workspace.disk import lock, remove
 
 if TYPE_CHECKING:
@@ -28,7 +29,7 @@ class Slot:
 
     def empty(self) -> None:
         remove(self.git_dir / "index")
-        remove(self.path)
+        wipe(self.path)
         self.path.mkdir(mode=0o700)
 
     def set_head(self, commit: str) -> None:

@@ -70,7 +70,7 @@ def _collapsed(left_out: dict[str, str]) -> dict[str, str]:
 
 def _write_tree(project: Path, git_dir: Path, wanted: set[str]) -> tuple[str, dict[str, str]]:
     """The index is kept, so that the next snapshot reads only the files that changed."""
-    kept = git_dir.parent / "snapshot.index"
+    kept = git_dir / "snapshot.index"
     with lock(git_dir.parent / "snapshot.lock"), scratch(git_dir.parent) as folder:
         # A copy, so that a killed process leaves no lock behind. Git needs the file's time too.
         index = folder / "index"

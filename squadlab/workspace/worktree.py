@@ -7,7 +7,7 @@ from pathlib import Path
 
 from squadlab.errors import InvalidValueError, WorkspaceError
 from squadlab.workspace import disk
-from squadlab.workspace.debris import unlock_and_find_debris
+from squadlab.workspace.debris import unlock_and_find_debris, wipe
 from squadlab.workspace.exclusions import ALWAYS_IGNORED, NO_FILE, SECRET, reason_in_name
 from squadlab.workspace.git import Git, joined
 from squadlab.workspace.pool import Slot
@@ -61,7 +61,12 @@ class Worktree:
                 if not self._is_kept(path):
                     disk.remove(self.path / path)
             kept = [f"--exclude={literal_pattern(path)}" for path in self._kept]
-            self._git.run("clean", "-ffdxq", *kept)
+            if self._git.attempt("clean", "-ffdxq", *kept).returncode:
+                # Git gives up on a path that is longer than the system allows.
+                left = self._git.records("ls-files", "-z", "--others", "--directory", *kept)
+                above_kept = {f"{name}/" for path in self._kept for name in disk.folders_of(path)}
+                for path in set(left) - above_kept:
+                    wipe(self.path / path)
             self._restore_tracked()
             for name, target in self._links.items():
                 self._make_link(name, target)
