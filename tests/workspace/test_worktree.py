@@ -82,6 +82,16 @@ def test_what_setup_made_is_neither_committed_nor_cleaned(repository, worktree):
     assert on_disk(repository.lease(base)) == FILES
 
 
+def test_switching_to_another_commit_keeps_what_setup_made(repository, worktree):
+    later = result(repository, worktree.head, {"uv.lock": "committed", "src/a.py": "x = 2\n"})
+    write(worktree.path, {".venv/python": "", "uv.lock": "from setup"})
+    worktree.keep_untracked()
+    worktree.switch(later)
+    changed = {".venv/python": b"", "uv.lock": b"committed", "src/a.py": b"x = 2\n"}
+    assert on_disk(worktree) == FILES | changed
+    assert worktree.commit("Nothing") == later
+
+
 def test_an_input_lasts_for_the_lease_and_is_never_committed(repository, worktree, tmp_path):
     base, data = worktree.head, write(tmp_path / "data", {"sales.csv": "1"})
     worktree.link("inputs/sales.csv", data / "sales.csv")
