@@ -72,8 +72,9 @@ def _with_siblings(folder: Path) -> Iterator[Path]:
 
 
 def _links_in(folder: Path) -> list[Path]:
-    entries = os.scandir(folder) if folder.is_dir() else []
-    return [Path(entry) for entry in entries if entry.is_symlink()]
+    if not folder.is_dir():
+        return []
+    return [Path(entry) for entry in os.scandir(folder) if entry.is_symlink()]
 
 
 def _linked(program: Path) -> Iterator[Path]:
