@@ -9,7 +9,7 @@ from typing import Any
 
 from squadlab.errors import ToolError
 from squadlab.providers.actions import fences, transcript
-from squadlab.providers.actions.menu import Action, choice_among, offered
+from squadlab.providers.actions.menu import choice_among, offered
 from squadlab.providers.request import Guidance, Reply, Request
 from squadlab.values.conversation import AssistantMessage, Message, ToolCall, UserMessage
 from squadlab.values.usage import Usage
@@ -56,7 +56,7 @@ class _Step:
         elif self.action.open:
             self.arguments = await self._json(self.action.schema(self.action.open))
         self.arguments = self.action.fixed | self.arguments | self.action.fixed
-        if self.action.body:
+        if self.action.body and self.action.body not in self.action.fixed:
             self.arguments[self.action.body] = await self._body()
 
     async def _choose(self) -> None:

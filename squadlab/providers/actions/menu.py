@@ -14,13 +14,14 @@ LONGER_TEXTS = {"report": 1500, "old": 1500}
 MAX_ITEMS = 6
 
 Schema = dict[str, Any]
+Named = Mapping[str, Sequence[str]]
 
 
 @dataclass(frozen=True)
 class Action:
     name: str
     fields: Mapping[str, Schema]
-    """The arguments, without the body."""
+    """The arguments, without a body that is still to be written."""
     required: Sequence[str]
     body: str | None
 
@@ -62,39 +63,34 @@ def choice_among(actions: Sequence[Action]) -> Schema:
     return calls[0] if len(calls) == 1 else {"anyOf": calls}
 
 
-def _action(tool: ToolSpec, named: Mapping[str, Sequence[str]]) -> Action:
+def _action(tool: ToolSpec, named: Named) -> Action:
     properties: Schema = tool.parameters.get("properties", {})
     body = BODIES.get(tool.name) if BODIES.get(tool.name) in properties else None
-    needed = {*tool.parameters.get("required", ()), *named} - {body}
-    fields = {
-        name: _among(field, named[name])
-        if named.get(name)
-        else _bounded(field, LONGER_TEXTS.get(name, MAX_TEXT))
-        for name, field in properties.items()
-        if name in needed or (not named and name != body)
-    }
-    return Action(tool.name, fields, [name for name in fields if name in needed], body)
+    if body and not named.get(body):
+        properties = {name: field for name, field in properties.items() if name != body}
+    schema = _narrowed({**tool.parameters, "properties": properties}, "", named)
+    return Action(tool.name, schema["properties"], schema["required"], body)
 
 
-def _among(field: Schema, values: Sequence[str]) -> Schema:
-    among = {"type": "string", "enum": list(dict.fromkeys(values))}
-    return _bounded(field | {"items": among}, MAX_TEXT) if field.get("type") == "array" else among
-
-
-def _bounded(field: Schema, length: int) -> Schema:
-    bounded = {key: value for key, value in field.items() if key not in ("default", "description")}
-    if field.get("type") == "string" and not field.keys() & {"enum", "const", "format"}:
-        bounded.setdefault("maxLength", length)
+def _narrowed(field: Schema, name: str, named: Named) -> Schema:
+    """Guidance names a property at any depth, such as the `agent` of a plan's tasks."""
+    narrow = {key: value for key, value in field.items() if key not in ("default", "description")}
     if field.get("type") == "array":
-        bounded.setdefault("maxItems", max(MAX_ITEMS, field.get("minItems", 0)))
-    if isinstance(field.get("items"), dict):
-        bounded["items"] = _bounded(field["items"], length)
-    if "anyOf" in field:
-        bounded["anyOf"] = [_bounded(one, length) for one in field["anyOf"]]
-    if "properties" in field:
-        inner = {name: _bounded(one, length) for name, one in field["properties"].items()}
-        bounded |= _object(inner, field.get("required", []))
-    return bounded
+        narrow.setdefault("maxItems", max(MAX_ITEMS, field.get("minItems", 0)))
+        narrow["items"] = _narrowed(field.get("items", {}), name, named)
+    elif named.get(name):
+        return {"type": "string", "enum": list(dict.fromkeys(named[name]))}
+    elif field.get("type") == "string" and not field.keys() & {"enum", "const", "format"}:
+        narrow.setdefault("maxLength", LONGER_TEXTS.get(name, MAX_TEXT))
+    elif "anyOf" in field:
+        narrow["anyOf"] = [_narrowed(one, name, named) for one in field["anyOf"]]
+    elif "properties" in field:
+        needed = [key for key in field["properties"] if key in (*field.get("required", ()), *named)]
+        kept = needed if named else field["properties"]
+        narrow |= _object(
+            {key: _narrowed(field["properties"][key], key, named) for key in kept}, needed
+        )
+    return narrow
 
 
 def _object(fields: Mapping[str, Schema], required: Sequence[str]) -> Schema:

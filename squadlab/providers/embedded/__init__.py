@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from squadlab import background
-from squadlab.errors import InvalidValueError, ProviderError
+from squadlab.errors import InvalidValueError, ResponseTimeoutError
 from squadlab.providers.embedded.hardware import memory
 from squadlab.providers.embedded.resident import OnProgress, Resident
 from squadlab.providers.embedded.worker import is_whole
@@ -21,7 +21,7 @@ from squadlab.values.usage import Usage
 SIZES = {"1.7B": 7e9, "360M": 2.5e9, "135M": 0}
 """The bytes of memory that a machine needs for each size of the default model."""
 MAX_TOKENS = 1024
-TIMEOUT = 600.0
+TIMEOUT = 1800.0
 HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 
 _residents: dict[str, Resident] = {}
@@ -79,12 +79,15 @@ async def complete(model: ModelSpec, request: Request) -> Reply:
             async with asyncio.timeout(seconds):
                 end = await process.order("generate", receive, **_options(request))
         except TimeoutError:
-            raise ProviderError(
+            raise ResponseTimeoutError(
                 f"{model.id} did not finish its reply in {seconds:g} s. "
-                "Free the processor, or choose a smaller model."
+                "Raise response_timeout= to wait longer."
             ) from None
+    text = "".join(pieces)
+    for stop in request.stop:  # mistralrs misses a one-token stop inside a longer token.
+        text = text.partition(stop)[0]
     return Reply(
-        AssistantMessage(text="".join(pieces)),
+        AssistantMessage(text=text),
         model.id,
         Usage(input_tokens=end["input_tokens"], output_tokens=end["output_tokens"]),
         cost=0.0,

@@ -41,7 +41,7 @@ class Worker:
 
         wanted: dict[str, Any] = {"allow_patterns": NEEDED, "ignore_patterns": UNWANTED}
         try:
-            folder = snapshot_download(repository, local_files_only=True, **wanted)
+            folder: str = snapshot_download(repository, local_files_only=True, **wanted)
             if is_whole(Path(folder)):
                 return folder
         except (errors.LocalEntryNotFoundError, errors.IncompleteSnapshotError):
@@ -64,10 +64,9 @@ class Worker:
     def load(self, folder: str, quantization: str | None) -> None:
         from mistralrs import Runner, Which
 
+        which: Any = Which.Plain(model_id=folder)
         # Batches fail on a CPU, and each cached prefix can take hundreds of megabytes.
-        self.runner = Runner(
-            Which.Plain(model_id=folder), in_situ_quant=quantization, max_seqs=1, prefix_cache_n=4
-        )
+        self.runner = Runner(which, in_situ_quant=quantization, max_seqs=1, prefix_cache_n=4)
         # On a CPU the sampler always starts from one seed, and refuses another. Drawing a few
         # tokens keeps a second try in a new process from repeating the first.
         greeting = [{"role": "user", "content": "Hi"}]
@@ -123,10 +122,11 @@ def reporting_bar(send: Send) -> Any:
         reported = 0.0
 
         def __init__(self, *args: Any, **options: Any) -> None:
-            super().__init__(*args, **options | {"file": io.StringIO(), "disable": False})
+            options.update(file=io.StringIO(), disable=False)
+            super().__init__(*args, **options)
 
         def update(self, n: float | None = 1) -> None:
-            super().update(n)
+            super().update(n or 0)
             if self.unit == "B" and self.total and time.monotonic() - Bar.reported > 0.2:
                 Bar.reported = time.monotonic()
                 send(done=self.n, total=self.total)
