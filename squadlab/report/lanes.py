@@ -138,7 +138,8 @@ def _review_bars(state: RunState) -> Iterator[Bar]:
     reviewing = (call for call in state.calls[::-1] if call.conversation.purpose == "review")
     for first in reversed({call.conversation.id: call for call in reviewing}.values()):
         review = first.conversation
-        ended = (state.ended if review.active else review.last_at) or None
+        task = state.tasks.get(review.task or "")
+        ended = task.ended if task and review.active else review.last_at
         label = f"review of {review.task}"
         span = (first.started, ended, label)
         yield Bar(f"review:{review.id}", review.lane, "task", *span, review.id, label=label)

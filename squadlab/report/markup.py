@@ -86,6 +86,7 @@ def _environment() -> jinja2.Environment:
         "counted": words.counted,
         "clipped": words.clipped,
         "line": words.line,
+        "spelled_out": words.spelled_out,
         "commas": "{:,}".format,
     }
     environment.filters.update(filters)

@@ -42,7 +42,11 @@ def parts(journal: Journal, viewpoint: Viewpoint, elapsed: float) -> Iterator[Pa
     waiting = {question.id for question in state.open_questions}
     for asked in state.questions.values():
         shown = (asked.id, asked.kind, asked.agent, asked.text, asked.options)
-        arguments = {"asked": shown if asked.id in waiting else None, "can_answer": can_steer}
+        arguments = {
+            "asked": shown if asked.id in waiting else None,
+            "interactive": viewpoint.interactive,
+            "can_answer": can_steer and asked.id in waiting,
+        }
         yield Part(f"question:{asked.id}", "questions", "overview.question", arguments)
     yield section("overview.hint", hint=_hint(state, viewpoint))
 

@@ -31,6 +31,11 @@ def clipped(text: str, limit: int) -> str:
     return f"{head}\n[… {len(text) - len(head) - len(tail):,} characters left out …]\n{tail}"
 
 
+def spelled_out(text: str) -> str:
+    """With every character visible, so that a command reads as it will run."""
+    return "".join(c if c.isprintable() or c in "\n\t" else repr(c)[1:-1] for c in text)
+
+
 def tool_call(call: ToolCall) -> str:
     """Such as `read_file calc.py`."""
     texts = (value for value in call.arguments.values() if isinstance(value, str))
