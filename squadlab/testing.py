@@ -258,5 +258,5 @@ def _chunks(completion: Json) -> list[Json]:
     choices = [{"index": 0, "delta": delta} for delta in deltas]
     choices.append({"index": 0, "delta": {}, "finish_reason": choice["finish_reason"]})
     common: Json = {"object": "chat.completion.chunk", "model": completion["model"]}
-    last = common | {"choices": [], "usage": completion["usage"]}
+    last: Json = common | {"choices": [], "usage": completion["usage"]}
     return [*(common | {"choices": [one]} for one in choices), last]

@@ -28,6 +28,8 @@ RETRIES: dict[type[ProviderError], int] = {
 }
 RETRIES_BEFORE_FALLBACK = 3
 
+_stand_ins: dict[tuple[str | None, ModelSpec], ModelSpec] = {}
+
 
 @dataclass(frozen=True, slots=True)
 class Patience:
@@ -55,21 +57,33 @@ async def call(
 ) -> Reply:
     """The first reply from `choices`. If all fail, the first one's error is raised."""
     failed: list[ProviderError] = []
-    for place, choice in enumerate(choices, 1):
+    hurried = Patience(min(patience.retries, RETRIES_BEFORE_FALLBACK), patience.longest_wait)
+    order = _from_the_last_that_served(choices, request.cache_key)
+    for choice in order:
         if failed:
-            choice = replace(choice, reason=f"{choice.reason} after {type(failed[-1]).__name__}")
-        allowed = patience
-        if place < len(choices):
-            allowed = replace(patience, retries=min(patience.retries, RETRIES_BEFORE_FALLBACK))
+            choice = replace(choice, reason=f"{choice.reason}, after {type(failed[-1]).__name__}")
+        caller = _Caller(choice, attempt, patience if len(failed) == len(order) - 1 else hurried)
         try:
-            return await _Caller(choice, attempt, allowed).call(request)
+            reply = await caller.call(request)
         except errors.ContextOverflowError:
             raise  # The cure is a shorter conversation, not another model.
         except ProviderError as error:
             failed.append(error)
+            continue
+        if failed and request.cache_key:
+            _stand_ins[request.cache_key, choices[0].model] = choice.model
+        return reply
     for later in failed[1:]:
         failed[0].add_note(f"A fallback failed too. {later}")
     raise failed[0]
+
+
+def _from_the_last_that_served(
+    choices: Sequence[Choice], conversation: str | None
+) -> Sequence[Choice]:
+    """A conversation stays with its fallback, which now holds its cache and its reasoning."""
+    stand_in = _stand_ins.get((conversation, choices[0].model)) if _stand_ins else None
+    return sorted(choices, key=lambda choice: choice.model != stand_in) if stand_in else choices
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,6 +105,8 @@ class _Caller:
     async def _persist(self, request: Request) -> Reply:
         model, retries = self.choice.model, 0
         limiter = limiter_of(model)
+        if request.max_tokens is None:
+            request = replace(request, max_tokens=reply_limit(model, request.effort))
         while True:
             await limiter.enter(ahead=retries > 0)
             known, wait = quirks.of(model), 0.0
@@ -102,7 +118,7 @@ class _Caller:
                 limiter.succeeded()
                 return reply
             except ProviderError as error:
-                if _is_a_complaint(error) and quirks.learn(model, fitted, known, str(error)):
+                if quirks.learn(model, fitted, known, error):
                     continue
                 if (wait := self._wait(error, retries)) < 0:
                     raise
@@ -129,7 +145,3 @@ class _Caller:
             return self.choice
         note = f"effort {sent.effort or 'left out'}, as the model rejects {asked.effort}"
         return replace(self.choice, reason=f"{self.choice.reason}; {note}")
-
-
-def _is_a_complaint(error: ProviderError) -> bool:
-    return isinstance(error, errors.BadRequestError)

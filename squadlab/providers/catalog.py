@@ -1,9 +1,12 @@
 """The models that squadlab knows by name: tiers, short names and the default."""
 
+import contextlib
 import difflib
+import re
 from collections.abc import Sequence
-from typing import get_args
+from typing import TypedDict, get_args
 
+from squadlab.background import block_on
 from squadlab.errors import InvalidValueError
 from squadlab.providers import prices, settings
 from squadlab.providers.endpoints import endpoint, from_environment, key_variable, own_url
@@ -124,3 +127,77 @@ def set_tier(tier: Tier, models: str | ModelSpec | Sequence[str | ModelSpec] | N
         listed = [models] if isinstance(models, str | ModelSpec) else models
         tiers[tier] = tuple(map(named, listed))
     settings.update(tiers=tiers)
+
+
+class Row(TypedDict):
+    """One model. Prices are US dollars per million tokens; `None` is unknown."""
+
+    model: str
+    provider: str
+    tier: Tier | None
+    input_price: float | None
+    output_price: float | None
+    cache_read_price: float | None
+    context_window: int | None
+    offered: bool | None
+    """Whether its endpoint lists it. `None` if the endpoint was not asked, or did not answer."""
+
+
+def reachable(ask: bool = False) -> list[Row]:
+    """The models that this user has set up. With `ask`, also all that their endpoints offer."""
+    tiers = _set_up()
+    offered: dict[ModelSpec, bool] = _ask_endpoints(list(tiers)) if ask else {}
+    return [_row(model, tiers.get(model), offered.get(model)) for model in {**tiers, **offered}]
+
+
+def _set_up() -> dict[ModelSpec, Tier | None]:
+    from squadlab.providers import embedded
+
+    redefined = settings.read().tiers
+    found: dict[ModelSpec, Tier | None] = {}
+    for tier in reversed(TIER_NAMES):
+        listed = [
+            model for provider in providers_with_keys() for model in models_of(tier, provider)
+        ]
+        found |= dict.fromkeys(redefined.get(tier, listed), tier)
+    default = chosen_default()
+    for name in (None if default in TIER_NAMES else default, embedded.default_model()):
+        with contextlib.suppress(InvalidValueError):
+            if name:
+                validate(named(name))
+                found.setdefault(named(name), None)
+    return found
+
+
+def _ask_endpoints(known: list[ModelSpec]) -> dict[ModelSpec, bool]:
+    from squadlab.providers import offers
+
+    def probe(model: ModelSpec) -> ModelSpec:
+        return model.replace(id=f"{model.provider}/any", price=None, tool_calls=None)
+
+    remote = [model for model in known if model.provider != "local"]
+    others = [ModelSpec(f"{name}/any") for name in (*providers_with_keys(), "ollama")]
+    probes = list(dict.fromkeys([*map(probe, remote), *others]))
+    offered: dict[ModelSpec, bool] = {}
+    for asked, models in zip(probes, block_on(offers.offered(probes)), strict=True):
+        if models is not None:
+            here = {model.id: model for model in remote if probe(model) == asked}
+            # A vendor lists `name-20251001` for the id `name`, and Ollama `name:latest`.
+            ids = {re.sub(r"-\d{8}$|:latest$", "", model.id) for model in models}
+            offered |= {model: model.id in ids for model in here.values()}
+            offered |= {here.get(model.id, model): True for model in models}
+    return offered
+
+
+def _row(model: ModelSpec, tier: Tier | None, offered: bool | None) -> Row:
+    rates, listed = next(iter(prices.rates(model)), None), prices.listing(model)
+    return Row(
+        model=model.id,
+        provider=model.provider,
+        tier=tier,
+        input_price=rates.input if rates else None,
+        output_price=rates.output if rates else None,
+        cache_read_price=rates.cache_read if rates else None,
+        context_window=listed.context_window if listed else None,
+        offered=offered,
+    )

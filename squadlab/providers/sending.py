@@ -1,14 +1,14 @@
 """One attempt at one model, within its time limit."""
 
 import asyncio
-import importlib
 from collections.abc import Callable
 from dataclasses import replace
+from urllib.parse import urlsplit
 
 from squadlab import background, errors
 from squadlab.errors import ProviderError
 from squadlab.providers import keys, prices
-from squadlab.providers.endpoints import REMOTE, Endpoint, endpoint, is_on_own_hardware
+from squadlab.providers.endpoints import REMOTE, Endpoint, endpoint, is_on_own_hardware, own_url
 from squadlab.providers.request import Choice, Reply, Request
 from squadlab.values.model import Effort, ModelSpec, public_url
 
@@ -35,6 +35,7 @@ _EXPLANATIONS: dict[type[ProviderError], tuple[str, str]] = {
     errors.MalformedReplyError: ("sent a reply that cannot be used", "Try again."),
     errors.ServerError: ("failed", "Try again later."),
 }
+_warm: set[object] = set()
 
 
 def reply_limit(model: ModelSpec, effort: Effort | None = None) -> int:
@@ -48,9 +49,16 @@ async def warm_up(model: ModelSpec, on_progress: Callable[[str, float | None], o
         from squadlab.providers import embedded
 
         await embedded.prepare(model, on_progress)
-        return
-    await background.in_thread(importlib.import_module, "squadlab.providers.exchange")
-    await background.in_thread(prices.rates, model)
+    elif (key := (model.id, own_url(model), model.price)) not in _warm:
+        await background.in_thread(_load, model)
+        _warm.add(key)
+
+
+def _load(model: ModelSpec) -> None:
+    from squadlab.providers import exchange, transport  # noqa: F401
+
+    transport.client(background.loop())
+    prices.rates(model)
 
 
 async def send(choice: Choice, request: Request) -> Reply:
@@ -58,40 +66,45 @@ async def send(choice: Choice, request: Request) -> Reply:
     model = choice.model
     if request.max_tokens is None:
         request = replace(request, max_tokens=reply_limit(model, request.effort))
-    target = None if model.provider == "local" else endpoint(model)
     try:
-        reply = await _in_time(model, target, request)
+        reply = await (_embedded if model.provider == "local" else _remote)(model, request)
     except ProviderError as error:
         if error.cost is None and _is_free(model):
             error.cost = 0.0
-        if target:
-            error.args = (_explained(error, model, target),)
         raise
     return replace(reply, cost=0.0) if reply.cost is None and _is_free(model) else reply
 
 
-async def _in_time(model: ModelSpec, target: Endpoint | None, request: Request) -> Reply:
-    slow = is_on_own_hardware(model)
-    seconds = request.timeout or (LOCAL_RESPONSE_SECONDS if slow else RESPONSE_SECONDS)
-    try:
-        async with asyncio.timeout(seconds) as limit:
-            return await _complete(model, target, request)
-    except TimeoutError:
-        if not limit.expired():
-            raise
-        whose = "" if target else f" from {model.id}. Raise response_timeout= to wait longer."
-        raise errors.ResponseTimeoutError(f"No whole reply in {seconds:g} s{whose}") from None
-
-
-async def _complete(model: ModelSpec, target: Endpoint | None, request: Request) -> Reply:
-    if target:
-        from squadlab.providers import exchange
-
-        return await exchange.complete(model, target, request)
+async def _embedded(model: ModelSpec, request: Request) -> Reply:
     from squadlab.providers import embedded
 
-    reply = await embedded.complete(model, request)
+    # It keeps the time itself, since waiting for its turn does not count.
+    reply = await embedded.complete(model, replace(request, timeout=_seconds(model, request)))
     return replace(reply, cost=prices.cost(model, reply.usage) if reply.usage else None)
+
+
+async def _remote(model: ModelSpec, request: Request) -> Reply:
+    from squadlab.providers import exchange
+
+    target, seconds = endpoint(model), _seconds(model, request)
+    try:
+        async with asyncio.timeout(seconds):
+            return await exchange.complete(model, target, request)
+    except TimeoutError:
+        failure: ProviderError = errors.ResponseTimeoutError(f"no whole reply in {seconds:g} s")
+    except ProviderError as error:
+        failure = error
+    failure.args = (_explained(failure, model, target),)
+    raise failure
+
+
+def _seconds(model: ModelSpec, request: Request) -> float:
+    slow = is_on_own_hardware(model) or (model.provider == "compatible" and _on_loopback(model))
+    return request.timeout or (LOCAL_RESPONSE_SECONDS if slow else RESPONSE_SECONDS)
+
+
+def _on_loopback(model: ModelSpec) -> bool:
+    return urlsplit(own_url(model) or "").hostname in ("localhost", "127.0.0.1", "::1")
 
 
 def _is_free(model: ModelSpec) -> bool:

@@ -4,6 +4,7 @@ import asyncio
 import functools
 import json
 import os
+import ssl
 from collections.abc import Callable, Mapping
 from typing import Any
 from urllib.parse import urlsplit
@@ -37,18 +38,15 @@ _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circ
 _clients: dict[tuple[object, ...], httpx.AsyncClient] = {}
 
 
-async def client() -> httpx.AsyncClient:
+def client(loop: asyncio.AbstractEventLoop) -> httpx.AsyncClient:
     """httpx reads the proxy and CA variables once, so a change to them needs a new client."""
-    key = (asyncio.get_running_loop(), *map(os.environ.get, _NETWORK_VARIABLES))
+    key = (loop, *map(os.environ.get, _NETWORK_VARIABLES))
     if key not in _clients:
-        _clients[key] = _new_client()
-        background.at_exit(_clients[key].aclose)
+        background.at_exit(_clients.setdefault(key, _new_client()).aclose)
     return _clients[key]
 
 
 def _new_client() -> httpx.AsyncClient:
-    import ssl
-
     try:
         bundle = None if os.environ.get("SSL_CERT_FILE") else os.environ.get("REQUESTS_CA_BUNDLE")
         trust = ssl.create_default_context(cafile=bundle) if bundle else httpx.create_ssl_context()
@@ -77,7 +75,7 @@ async def exchange(
         extensions={"timeout": {"connect": CONNECT_SECONDS}},
     )
     try:
-        response = await (await client()).send(request, stream=True)
+        response = await client(asyncio.get_running_loop()).send(request, stream=True)
         try:
             if not response.is_success:
                 raise await _rejection(response)

@@ -5,7 +5,7 @@ from typing import Protocol
 
 from squadlab.providers.endpoints import Endpoint
 from squadlab.providers.request import Request
-from squadlab.providers.wire import chat
+from squadlab.providers.wire import chat, gemini, messages, responses
 from squadlab.providers.wire.reading import Json, Reader
 from squadlab.values.model import ModelSpec
 
@@ -24,7 +24,7 @@ class Wire(Protocol):
     def body(self, model: ModelSpec, request: Request) -> Json: ...
 
 
-_WIRES: dict[str, Wire] = {}
+_WIRES: dict[str, Wire] = {"openai": responses, "anthropic": messages, "google": gemini}
 
 
 def wire_of(provider: str) -> Wire:
