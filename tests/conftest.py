@@ -18,3 +18,11 @@ def home(tmp_path_factory, monkeypatch):
     for name in [name for name in os.environ if name.endswith(PROVIDER_VARIABLES)]:
         monkeypatch.delenv(name)
     return folder
+
+
+@pytest.fixture
+def project(tmp_path):
+    """A git repository whose calc.add is broken."""
+    from tests.squads import make_project
+
+    return make_project(tmp_path / "project")

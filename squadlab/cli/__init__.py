@@ -1,0 +1,28 @@
+"""The squadlab command. Each subcommand imports what it needs, so that `--help` is instant."""
+
+from typing import Any
+
+import click
+
+from squadlab.cli import notebooks, running, stored
+from squadlab.errors import SquadlabError
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except SquadlabError as error:
+            from squadlab.run.attention import printable
+
+            raise click.ClickException(printable(str(error))) from error
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="squadlab")
+def main() -> None:
+    """A workbench for squads of AI agents. Begin with: squadlab demo"""
+
+
+for _command in (*notebooks.COMMANDS, *running.COMMANDS, *stored.COMMANDS):
+    main.add_command(_command)

@@ -120,6 +120,8 @@ class Summarised(Event):
 class Stuck(Event):
     conversation: str
     why: str
+    warning: str = ""
+    """Added to the agent's last tool result."""
 
 
 class Drafted(Event):
@@ -192,6 +194,8 @@ class RoundEnded(Event):
     """The commit that the next round starts from."""
     brief: str
     """What the lead is told."""
+    failed: bool
+    """A task failed, or the work so far fails the check."""
 
 
 class Asked(Event):

@@ -17,6 +17,7 @@ from squadlab.journal.state import (
     task_conversation,
 )
 from squadlab.values.conversation import UserMessage
+from squadlab.values.role import FILE_CHANGING_TOOLS
 from squadlab.values.task import Task
 
 E = TypeVar("E", bound=e.Event)
@@ -31,6 +32,8 @@ def begin(event: e.RunStarted) -> RunState:
 
 def fold(state: RunState, event: e.Event) -> None:
     """Bring `state` up to date with the next event."""
+    if state.live and isinstance(event, e.Resumed | e.Decided | e.Applied):
+        interrupt(state)  # Its process died, and this is the first word since.
     _STEPS[type(event)](state, event)
     if state.live:
         state.last_at = event.at
@@ -117,6 +120,8 @@ def _opened(state: RunState, event: e.Opened) -> None:
 
 @_step
 def _prompted(state: RunState, event: e.Prompted) -> None:
+    if event.conversation == LEAD:
+        state.unheard = []
     _tell(state, event.conversation, event.text, event.at)
 
 
@@ -168,6 +173,9 @@ def _tool_ended(state: RunState, event: e.ToolEnded) -> None:
     conversation.running, conversation.last_use = None, use
     conversation.messages.append(event.result)
     conversation.pending.pop(0)
+    conversation.results += 1
+    if conversation.task and use.call.name in FILE_CHANGING_TOOLS and not event.result.is_error:
+        state.tasks[conversation.task].unsaved.append(use.call)
     if event.final:
         conversation.final = use.call
     conversation.active = bool(conversation.pending) or not conversation.final
@@ -181,7 +189,11 @@ def _summarised(state: RunState, event: e.Summarised) -> None:
 
 @_step
 def _stuck(state: RunState, event: e.Stuck) -> None:
-    state.conversations[event.conversation].stuck = event.why
+    conversation = state.conversations[event.conversation]
+    conversation.stuck = event.why
+    if event.warning:
+        last = conversation.messages.pop()
+        conversation.messages.append(last.model_copy(update={"text": last.text + event.warning}))
 
 
 @_step
@@ -223,9 +235,10 @@ def _task_started(state: RunState, event: e.TaskStarted) -> None:
 @_step
 def _committed(state: RunState, event: e.Committed) -> None:
     task = state.tasks[event.task]
-    task.commit = event.change.commit
+    task.commit = None if event.change.commit == task.base else event.change.commit
+    task.unsaved = []
     state.results.pop(event.task, None)
-    if event.change.files:
+    if task.commit and event.change.files:
         result = ResultState(event.task, task.task.agent, (), event.branch, event.change)
         state.results[event.task] = result
 
@@ -264,6 +277,8 @@ def _combined(state: RunState, event: e.Combined) -> None:
 @_step
 def _round_ended(state: RunState, event: e.RoundEnded) -> None:
     state.head, state.plan, state.unheard = event.head, [], []
+    state.failed_rounds += event.failed
+    state.last_round_failed = event.failed
     _tell(state, LEAD, event.brief, event.at)
 
 
@@ -274,6 +289,7 @@ def _asked(state: RunState, event: e.Asked) -> None:
     state.questions[event.key] = Question(
         event.id, event.kind, agent, event.text, event.options, event.conversation, event.at
     )
+    state.asked += 1
     state.status = "waiting"
 
 
@@ -307,18 +323,15 @@ def _run_ended(state: RunState, event: e.RunEnded) -> None:
 
 @_step
 def _resumed(state: RunState, event: e.Resumed) -> None:
-    _halt(state, state.last_at)
     state.team, state.options = event.team, event.options
     state.ended = state.ended_by = state.error = state.recommended = None
     state.status, state.report = "running", ""
-    if state.open_questions:
-        state.status = "waiting"
+    # Whoever still needs an answer asks again.
+    state.questions = {key: q for key, q in state.questions.items() if q.answered is not None}
 
 
 @_step
 def _decided(state: RunState, event: e.Decided) -> None:
-    if state.live:  # Its process died, and this is the first word since.
-        interrupt(state)
     state.status, state.accepted_branch = event.status, event.branch or state.accepted_branch
     state.recommended = event.result or state.recommended
     state.deleted |= event.deleted

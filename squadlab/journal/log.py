@@ -3,9 +3,10 @@
 import json
 import os
 import re
-import secrets
 import threading
 import time
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Self
 
@@ -13,7 +14,7 @@ import pydantic_core
 
 from squadlab.errors import JournalError, RunError
 from squadlab.home import home, private_folder
-from squadlab.journal.events import EVENTS, Event, RunStarted
+from squadlab.journal.events import EVENTS, Event, Resumed, RunStarted
 from squadlab.journal.fold import begin, fold, interrupt
 from squadlab.journal.state import RunState
 
@@ -25,7 +26,11 @@ FILE = "journal.jsonl"
 
 
 def new_run_id() -> str:
-    return f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(3)}"
+    return f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}"
+
+
+def run_folder(run_id: str) -> Path:
+    return home() / "runs" / run_id
 
 
 def run_ids() -> list[str]:
@@ -65,24 +70,27 @@ class Journal:
         """Text that is arriving now, by conversation. For live views only."""
         self.progress: tuple[str, float | None] | None = None
         """What the run is preparing, and how far that is. For live views only."""
+        self.secrets: Collection[str] = ()
+        """Keys, masked in every event. Agents read the state, so no model sees one either."""
         self._size = 0
         self._file: IO[bytes] | None = None
         self._claim: BaseFileLock | None = None
 
     @classmethod
-    def create(cls, started: RunStarted) -> Self:
+    def create(cls, started: RunStarted, secrets: Collection[str] = ()) -> Self:
         """A new journal, claimed by this process."""
         try:
             journal = cls(private_folder("runs", started.id))
         except OSError as error:
             raise JournalError(f"Cannot store a run in {home()}: {error}") from error
+        journal.secrets = secrets
         journal.claim()
         journal.append(started)
         return journal
 
     @classmethod
     def open(cls, run_id: str) -> Self:
-        journal = cls(home() / "runs" / run_id)
+        journal = cls(run_folder(run_id))
         if re.fullmatch(r"[\w-]{1,100}", run_id) and (journal.folder / FILE).is_file():
             journal.refresh()
         if not journal.events:
@@ -99,10 +107,28 @@ class Journal:
                 self._file = open(self.folder / FILE, "ab", buffering=0, opener=_private)  # noqa: SIM115
                 self._read_on()
                 self._file.truncate(self._size)  # Drops a line that a crash tore.
+                if self.events and self.state.live:
+                    interrupt(self.state)
             except BaseException:
                 claim.release()
                 raise
             self._claim = claim
+
+    @contextmanager
+    def claimed(self) -> Iterator[RunState]:
+        """Write to a run that nobody drives."""
+        self.claim()
+        try:
+            yield self.state
+        finally:
+            self.release()
+
+    @contextmanager
+    def current(self) -> Iterator[RunState]:
+        """The state, up to date and held still."""
+        with self.lock:
+            self.refresh()
+            yield self.state
 
     def release(self) -> None:
         with self.lock:
@@ -116,6 +142,10 @@ class Journal:
             line = _encode(event)
         except pydantic_core.PydanticSerializationError:
             line = _encode(event := _without_surrogates(event))
+        if any(secret.encode() in line for secret in self.secrets):
+            line = self.mask(line.decode()).encode()
+            if not isinstance(event, RunStarted | Resumed):  # These carry live keys and functions.
+                event = _decode(line)
         with self.lock:
             assert self._file, "only the journal's claimant appends"
             try:
@@ -127,6 +157,11 @@ class Journal:
                 raise JournalError(f"Cannot write {self.folder / FILE}: {error}") from error
             self._size += len(line)
             self._take(event)
+
+    def mask(self, text: str) -> str:
+        for secret in self.secrets:
+            text = text.replace(secret, "[key hidden]")
+        return text
 
     def refresh(self) -> None:
         """Catch up with another process's writing, and notice if that process has died."""

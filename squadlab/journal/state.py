@@ -43,6 +43,9 @@ class Conversation:
     final: ToolCall | None = None
     """The call that ended the turn, if a call did."""
     tool_rounds: int = 0
+    """In this turn."""
+    results: int = 0
+    """How many tool results it has had in all."""
     repeats: int = 0
     """How many times in a row the same call has had the same result."""
     stuck: str | None = None
@@ -110,6 +113,8 @@ class TaskState:
     conflicts: tuple[str, ...] = ()
     commit: str | None = None
     """`None` unless it has changed files."""
+    unsaved: list[ToolCall] = field(default_factory=list)
+    """The file tools that it has used since its last commit."""
     reviews: list[Reviewed] = field(default_factory=list)
     verdicts: dict[str, Reviewed] = field(default_factory=dict)
     """The reviews of its latest version, by reviewer."""
@@ -171,6 +176,8 @@ class RunState:
     left_out: dict[str, str] = field(default_factory=dict)
     notes: list[Noted] = field(default_factory=list)
     round: int = 0
+    failed_rounds: int = 0
+    last_round_failed: bool = False
     draft: tuple[Task, ...] = ()
     drafts: int = 0
     returned: tuple[Task, ...] = ()
@@ -186,6 +193,7 @@ class RunState:
     """By commit."""
     questions: dict[str, Question] = field(default_factory=dict)
     """By key."""
+    asked: int = 0
     said: list[str] = field(default_factory=list)
     unheard: list[str] = field(default_factory=list)
     """What the user has said that the lead is yet to be told."""

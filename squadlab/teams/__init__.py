@@ -1,0 +1,1 @@
+"""Where squads come from."""

@@ -3,8 +3,9 @@
 from pydantic import Field
 
 from squadlab.values.agent import Seconds, Text
+from squadlab.values.grants import Grants
 from squadlab.values.model import ModelChoice
-from squadlab.values.task import Names, Task
+from squadlab.values.task import Task
 from squadlab.values.value import Record, Value
 
 DEFAULT_BUDGET = 5.0
@@ -28,7 +29,7 @@ class RunOptions(Value):
     setup: Text | None = Field(default=None, min_length=1)
     python: str | None = None
     inputs: tuple[Input, ...] = ()
-    allow: Names = ()
+    allow: Grants = Field(default_factory=Grants)
     plan: tuple[Task, ...] | None = Field(default=None, min_length=1, max_length=MAX_TASKS)
     models: dict[str, ModelChoice] = Field(default_factory=dict)
     """This run's overrides, by agent name."""

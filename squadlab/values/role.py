@@ -6,9 +6,10 @@ READ = ("read_file", "list_files", "search", "ask_user")
 WRITE = ("write_file", "edit_file", "create_folder")
 RUN = ("run_command", "stop_process")
 REARRANGE = ("move_file", "delete_file")
-PLAN = ("write_plan", "edit_plan", "hand_off")
+PLAN = ("write_plan", "edit_plan", "hand_off", "follow_directions")
 
-CHANGING_TOOLS = frozenset(WRITE + RUN + REARRANGE)
+FILE_CHANGING_TOOLS = frozenset(WRITE + REARRANGE)
+CHANGING_TOOLS = FILE_CHANGING_TOOLS.union(RUN)
 """An agent with one of these needs a worktree of its own."""
 
 

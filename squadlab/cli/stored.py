@@ -1,0 +1,93 @@
+"""Commands on runs that are already stored."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+if TYPE_CHECKING:
+    from squadlab.run.result import Result
+    from squadlab.run.run import Run
+
+
+def _load(_: click.Context, __: click.Parameter, run_id: str) -> "Run":
+    from squadlab.run.run import load_run
+
+    return load_run(run_id)
+
+
+_run = click.argument("run", callback=_load)
+_result = click.option("--result", help="A result's id.  [default: the recommended one]")
+
+
+def _chosen(run: "Run", result: str | None) -> "Result":
+    if found := run.result(result):
+        return found
+    raise click.ClickException(f"Run {run.id} changed no files.")
+
+
+@click.command()
+@click.option("--limit", default=20, show_default=True, help="How many to list.")
+def runs(limit: int) -> None:
+    """List the newest runs."""
+    from squadlab import frames
+    from squadlab.run.attention import printable
+
+    table = frames.runs().head(limit)[["run", "status", "passed", "cost", "objective"]]
+    table["objective"] = [
+        printable(" ".join(str(text).split()))[:50] for text in table["objective"]
+    ]
+    click.echo(table.to_string(index=False, na_rep="?") if len(table) else "There are no runs yet.")
+
+
+@click.command()
+@_run
+@click.argument("file", required=False, type=click.Path(dir_okay=False, path_type=Path))
+def report(run: "Run", file: Path | None) -> None:
+    """Write a run as one self-contained HTML file."""
+    click.echo(run.to_html(file or f"{run.id}.html"))
+
+
+@click.command()
+@_run
+@_result
+def diff(run: "Run", result: str | None) -> None:
+    """Print a result's changes."""
+    from squadlab.run.attention import printable
+
+    text = _chosen(run, result).diff
+    click.echo(printable(text) if click.get_text_stream("stdout").isatty() else text, nl=False)
+
+
+@click.command()
+@_run
+@_result
+def apply(run: "Run", result: str | None) -> None:
+    """Write a result into the project's files, all or nothing."""
+    from squadlab.run.attention import printable
+
+    paths = _chosen(run, result).apply()
+    click.echo(
+        printable("\n".join(f"Changed {path}" for path in paths)) or "It is already applied."
+    )
+
+
+@click.command()
+@_run
+@_result
+def accept(run: "Run", result: str | None) -> None:
+    """Accept a run, and bring its branch into the project's repository. Nothing is merged."""
+    branch = run.accept(result)
+    click.echo(f"Accepted. The work is on the branch {branch}" if branch else "Accepted.")
+
+
+@click.command()
+@_run
+@click.option("--delete", is_flag=True, help="Delete its work too.")
+def discard(run: "Run", delete: bool) -> None:
+    """Discard a run."""
+    run.discard(delete)
+    click.echo("Discarded, and its work deleted." if delete else "Discarded. Its work is kept.")
+
+
+COMMANDS = (runs, report, diff, apply, accept, discard)

@@ -1,0 +1,79 @@
+"""Which models an agent's calls go to, in this run."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import get_args
+
+from squadlab.errors import InvalidValueError
+from squadlab.journal.state import RunState
+from squadlab.providers import prices
+from squadlab.providers.request import Choice
+from squadlab.providers.routing import KIND_BY_ROLE, route
+from squadlab.values.agent import Agent
+from squadlab.values.model import Escalate, ModelChoice, ModelSpec
+from squadlab.values.options import RunOptions
+from squadlab.values.task import Kind
+from squadlab.values.team import Routing, Team
+
+
+class Routes:
+    def __init__(self, state: RunState) -> None:
+        self._state = state
+        self._known: dict[tuple[object, ...], tuple[Choice, ...]] = {}
+
+    def choices(self, agent: Agent, kind: Kind | None = None, step: int = 0) -> tuple[Choice, ...]:
+        """The model to use, then its fallbacks. `step` counts the failures so far."""
+        directed, options = self._state.directed_models, self._state.options
+        names = (agent.name, kind or KIND_BY_ROLE.get(agent.role, "other"), agent.role, "default")
+        told = next((directed[name] for name in names if name in directed), None)
+        key = (agent.name, kind, step, told)
+        if key not in self._known:
+            first, *others = configured(agent, options, kind, step, told)
+            if told:
+                first = replace(first, reason="the user's direction")
+            self._known[key] = (first, *(c for c in others if _affordable(options, c.model)))
+        return self._known[key]
+
+
+def configured(
+    agent: Agent,
+    options: RunOptions,
+    kind: Kind | None = None,
+    step: int = 0,
+    told: ModelChoice | None = None,
+) -> tuple[Choice, ...]:
+    override = told or options.models.get(agent.name)
+    return route(override=override, agent_model=agent.model, role=agent.role, kind=kind, step=step)
+
+
+def possible_models(agent: Agent, options: RunOptions) -> list[ModelSpec]:
+    """The model that the agent starts on, then those that it may escalate to."""
+    choice = options.models.get(agent.name) or agent.model
+    steps = len(choice.steps) if isinstance(choice, Escalate) else 1
+    return [configured(agent, options, step=step)[0].model for step in range(steps)]
+
+
+def require_usable(options: RunOptions, choice: ModelChoice) -> None:
+    for model in possible_models(Agent(role="lead", model=choice), options):
+        require_price(options, model)
+
+
+def require_price(options: RunOptions, model: ModelSpec) -> None:
+    if not _affordable(options, model):
+        raise InvalidValueError(
+            f"budget={options.budget:g} cannot be enforced, because {model.id} has no known price. "
+            "Give it one, in dollars per million tokens: sl.Model(..., price=(0.10, 0.50)). "
+            "Or leave budget= out, and the run is capped in tokens."
+        )
+
+
+def targets(team: Team, models: Routing) -> dict[str, ModelChoice]:
+    """Models by agent name, role, kind of task or "default", spelled as `Routes` looks for them."""
+    if not isinstance(models, Mapping):
+        return {"default": models}
+    general = {"default", *get_args(Kind), *(agent.role for agent in team.agents)}
+    return {key if key in general else team.agent(key).name: one for key, one in models.items()}
+
+
+def _affordable(options: RunOptions, model: ModelSpec) -> bool:
+    return options.budget is None or prices.ceiling(model, 1, 1) is not None

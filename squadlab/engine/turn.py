@@ -1,0 +1,166 @@
+"""The agent loop: call the model, run its tools, repeat until it has had its say."""
+
+import asyncio
+import json
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from functools import partial
+from typing import TypeVar
+
+from squadlab.engine import small_models
+from squadlab.engine.context import Engine
+from squadlab.engine.model_calls import Speaker
+from squadlab.errors import InvalidValueError, SquadlabError, ToolError
+from squadlab.journal.events import Noted, Replied, Stuck, ToolEnded, ToolStarted
+from squadlab.providers.request import Choice
+from squadlab.tools.desk import Desk
+from squadlab.tools.excerpt import shorten
+from squadlab.tools.tool import Tool
+from squadlab.values.conversation import AssistantMessage, Image, ToolCall, ToolResult
+
+T = TypeVar("T")
+
+TIME_LIMIT, LOCAL_TIME_LIMIT = 1800, 4 * 3600
+STUCK_AFTER_REPEATS = 2
+_REPEATING = (
+    "\n[You keep making this call, with this result. Unless you are waiting, change course.]"
+)
+_INTERRUPTED = "The run was interrupted during this call. It may or may not have taken effect."
+
+
+class GaveUpError(SquadlabError):
+    """An agent reached one of its own limits. That is a failure, never Done."""
+
+
+class Turn:
+    """One agent's turn in a conversation. It goes on from wherever the journal says it is."""
+
+    def __init__(
+        self,
+        engine: Engine,
+        conversation: str,
+        desk: Desk,
+        tools: Mapping[str, Tool],
+        after_command: Callable[[], Awaitable[object]] | None = None,
+    ) -> None:
+        self.engine, self.desk, self.tools = engine, desk, tools
+        self.conversation = engine.state.conversations[conversation]
+        self.agent = engine.agents[self.conversation.agent]
+        self.task = engine.state.tasks[self.conversation.task] if self.conversation.task else None
+        self._after_command = after_command
+        self._clock = asyncio.timeout(None)
+
+    async def take(self) -> str:
+        """What the agent says at the end."""
+        limit = self.agent.task_timeout or self._usual_time_limit()
+        try:
+            async with asyncio.timeout(limit) as self._clock:
+                await self._loop()
+        except TimeoutError:
+            raise GaveUpError(f"{self.agent.name} passed task_timeout={limit:g} seconds.") from None
+        return self._last_words()
+
+    async def ask(self, question: str, options: Sequence[str]) -> str | None:
+        name = self.conversation.id
+        key = f"{name}:{self.conversation.results}"
+        return await self._untimed(
+            self.engine.questions.ask(key, "question", question, options, name)
+        )
+
+    async def _loop(self) -> None:
+        conversation = self.conversation
+        specs = [tool.spec for tool in self.tools.values()]
+        speaker = Speaker(self.engine, conversation, specs, partial(small_models.guide, self))
+        while conversation.active:
+            if conversation.pending:
+                await self._use(conversation.pending[0])
+            else:
+                await self._hear(speaker)
+
+    async def _hear(self, speaker: Speaker) -> None:
+        name, rounds = self.agent.name, self.agent.max_tool_rounds
+        reply = await speaker.reply(self._choices())
+        # Saying that it is done is not a round of tools, though a refused try at that is.
+        allowed = rounds + all(map(self._is_final, reply.tool_calls))
+        if reply.tool_calls and self.conversation.tool_rounds >= allowed:
+            raise GaveUpError(f"{name} used all its tool rounds (max_tool_rounds={rounds}).")
+        if reply.finish == "length" and not reply.tool_calls:
+            cut = f"A reply of {name} was cut off at its token limit. Raise its max_tokens."
+            if not reply.text.strip():
+                raise GaveUpError(cut)
+            self.engine.record(Noted(text=cut, warning=True))
+        self.engine.record(Replied(conversation=self.conversation.id, message=reply.message))
+
+    async def _use(self, call: ToolCall) -> None:
+        engine, conversation = self.engine, self.conversation
+        interrupted = conversation.running is not None
+        try:
+            tool = self._tool(call, interrupted)
+            arguments = tool.arguments(call)
+            await self._get_approval(tool, arguments)
+            self._begin(call)
+            output, failed = await tool.action(self, **arguments), False
+        except (ToolError, InvalidValueError, UnicodeError) as error:
+            output, failed = str(error), True
+        except OSError as error:
+            output, failed = f"{call.name} failed: {error.strerror or error}", True
+        self._begin(call)
+        if call.name in ("run_command", "stop_process") and self._after_command:
+            await self._after_command()
+        result, final = self._result(call, output, failed), not failed and self._is_final(call)
+        engine.record(ToolEnded(conversation=conversation.id, result=result, final=final))
+        if conversation.repeats == STUCK_AFTER_REPEATS:
+            why = f"it repeats {call.name}"
+            engine.record(Stuck(conversation=conversation.id, why=why, warning=_REPEATING))
+
+    def _tool(self, call: ToolCall, interrupted: bool) -> Tool:
+        if call.name not in self.tools:
+            raise ToolError(f"You have no tool {call.name}. Yours: {', '.join(self.tools)}")
+        if interrupted and not self.tools[call.name].repeatable:
+            raise ToolError(_INTERRUPTED)
+        return self.tools[call.name]
+
+    def _begin(self, call: ToolCall) -> None:
+        if not self.conversation.running:
+            self.engine.record(ToolStarted(conversation=self.conversation.id, call_id=call.id))
+
+    async def _get_approval(self, tool: Tool, arguments: Mapping[str, object]) -> None:
+        if tool.needs_approval and self.engine.state.team.approvals == "ask":
+            shown = arguments.get("command") or json.dumps(arguments, ensure_ascii=False)
+            text = f"May {self.conversation.lane} use {tool.name}?\n{shown}"
+            asking = self.engine.questions.approve(tool.name, text, self.conversation.id)
+            if refusal := await self._untimed(asking):
+                raise ToolError(refusal)
+
+    def _result(self, call: ToolCall, output: str | Image, failed: bool) -> ToolResult:
+        result = partial(ToolResult, call_id=call.id, name=call.name, is_error=failed)
+        if isinstance(output, Image):
+            return result(text="The image follows.", images=(output,))
+        return result(text=shorten(self.engine.journal.mask(output), self.engine.site.outputs))
+
+    async def _untimed(self, waiting: Awaitable[T]) -> T:
+        """Time spent waiting for the user does not count against the agent."""
+        now, deadline = asyncio.get_running_loop().time, self._clock.when()
+        assert deadline is not None
+        left = deadline - now()
+        self._clock.reschedule(None)
+        answer = await waiting
+        self._clock.reschedule(now() + left)
+        return answer
+
+    def _is_final(self, call: ToolCall) -> bool:
+        return call.name in self.tools and self.tools[call.name].final
+
+    def _choices(self) -> tuple[Choice, ...]:
+        kind, setbacks = (self.task.task.kind, self.task.setbacks) if self.task else (None, 0)
+        own_kind = kind if self.conversation.purpose == "task" else None
+        step = self.engine.state.failed_rounds + setbacks
+        return self.engine.routes.choices(self.agent, own_kind, step)
+
+    def _usual_time_limit(self) -> float:
+        is_local = self._choices()[0].model.provider in ("local", "ollama", "compatible")
+        return LOCAL_TIME_LIMIT if is_local else TIME_LIMIT
+
+    def _last_words(self) -> str:
+        final, messages = self.conversation.final, self.conversation.messages
+        said = next((m.text for m in reversed(messages) if isinstance(m, AssistantMessage)), "")
+        return str((final and final.arguments.get("report")) or said).strip()

@@ -1,0 +1,1 @@
+"""A run as users hold it: a journal, plus its verbs."""

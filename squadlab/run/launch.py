@@ -1,0 +1,42 @@
+"""Turns the arguments of `start()` into a run."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from squadlab.engine import plans
+from squadlab.journal.log import new_run_id, run_folder
+from squadlab.run.inputs import Inputs
+from squadlab.run.run import Run
+from squadlab.values.grants import parse_grants
+from squadlab.values.options import RunOptions
+from squadlab.values.team import Team
+from squadlab.workspace.repository import check_project
+from squadlab.workspace.sandbox import find_python
+
+
+def launch(
+    team: Team,
+    objective: str,
+    project: str | os.PathLike[str] | None,
+    python: str | os.PathLike[str] | None,
+    data: Mapping[str, object],
+    allow: Iterable[str | Path],
+    attended: bool | None,
+    fields: Mapping[str, Any],
+) -> Run:
+    """Paths are made absolute here, so that a resumed run finds them from any folder."""
+    run_id, folder = new_run_id(), check_project(project)
+    inputs = Inputs(data, folder, run_folder(run_id) / "inputs")
+    options = RunOptions(
+        objective=objective,
+        project=folder and str(folder),
+        python=python and str(find_python(folder, python)),
+        inputs=inputs.listed,
+        allow=parse_grants(allow),
+        **fields,
+    )
+    if options.plan:
+        options = options.model_copy(update={"plan": plans.checked(options.plan, team)})
+    return Run.begin(team, options, attended, run_id, inputs)

@@ -1,0 +1,102 @@
+"""A squad: a team, plus its verbs."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from squadlab.teams.templates import template
+from squadlab.values.task import Task
+from squadlab.values.team import Approvals, Routing, Team
+
+if TYPE_CHECKING:
+    from squadlab.run.run import Run
+
+
+class Squad(Team):
+    """One lead and its members. It is frozen: every change gives a new squad."""
+
+    @classmethod
+    def from_template(cls, name: str) -> Self:
+        """One of `sl.templates()`."""
+        return cls(**template(name))
+
+    def start(
+        self,
+        objective: str,
+        project: str | os.PathLike[str] | None = None,
+        *,
+        check: str | None = None,
+        budget: float | None = None,
+        model: Routing | None = None,
+        plan: Sequence[Task] | None = None,
+        inputs: Mapping[str, object] | None = None,
+        setup: str | None = None,
+        python: str | os.PathLike[str] | None = None,
+        allow: Iterable[str | Path] = (),
+        approve_plan: bool | None = None,
+        approvals: Approvals | None = None,
+        max_rounds: int | None = None,
+        max_parallel: int | None = None,
+        time_limit: float | None = None,
+        check_timeout: float | None = None,
+        token_budget: int | None = None,
+        attended: bool | None = None,
+    ) -> "Run":
+        """Start a run, and return at once. The project is not touched until you apply a result.
+
+        Args:
+            objective: What the squad should do, in plain words.
+            project: The folder to work on. Without one, the squad starts from an empty folder.
+            check: A shell command that exits with 0 when the work is right.
+            budget: The most to spend, in US dollars. By default, 5.
+            model: One model for everyone, or models by agent name or role, for this run only.
+            plan: The first round's tasks, in place of the lead's planning.
+            inputs: Read-only data by name: paths, DataFrames, bytes, or data that JSON can hold.
+            setup: A command that installs dependencies. It may use the network.
+            python: The interpreter or environment for commands. By default, the project's `.venv`.
+            allow: Hosts, paths and tools that need no approval.
+            time_limit: Seconds for the whole run.
+            attended: Whether the run waits for answers. By default, if there is a way to ask.
+        """
+        from squadlab.run.launch import launch
+
+        own = _given(
+            approve_plan=approve_plan,
+            approvals=approvals,
+            max_rounds=max_rounds,
+            max_parallel=max_parallel,
+        )
+        options = _given(
+            check=check,
+            budget=budget,
+            plan=plan,
+            setup=setup,
+            time_limit=time_limit,
+            check_timeout=check_timeout,
+            token_budget=token_budget,
+            models=None if model is None else self.models_by_agent(model),
+        )
+        team = self.replace(**own) if own else self
+        return launch(team, objective, project, python, inputs or {}, allow, attended, options)
+
+    def run(
+        self,
+        objective: str,
+        project: str | os.PathLike[str] | None = None,
+        *,
+        show: bool = True,
+        **options: Any,
+    ) -> "Run":
+        """`start()`, then `wait()`. In a notebook it shows the timeline, unless `show` is off."""
+        from squadlab.run.attention import shell
+
+        run = self.start(objective, project, **options)
+        if show and shell():
+            run.blocking = True
+            run.show()
+        return run.wait()
+
+
+def _given(**values: object) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}

@@ -1,0 +1,134 @@
+"""A desk: where an agent works. Its worktree and sandbox are made when first needed."""
+
+import asyncio
+import os
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+
+from squadlab.background import finish, in_thread
+from squadlab.errors import RunError
+from squadlab.tools.excerpt import ends
+from squadlab.tools.place import Place, locate
+from squadlab.tools.site import Site
+from squadlab.workspace.sandbox import Outcome, Process, Sandbox
+from squadlab.workspace.worktree import Worktree
+
+SETUP_TIMEOUT = 1800
+
+Permit = Callable[[str], Awaitable[bool]]
+
+
+class Desk:
+    def __init__(self, site: Site, commit: str, permit: Permit | None = None) -> None:
+        """`permit` decides which hosts commands may reach. A desk without one runs none."""
+        self.site = site
+        self.commit = commit
+        self.written: set[str] = set()
+        self.processes: dict[int, Process] = {}
+        self.set_up_at = site.snapshot
+        """The commit whose dependencies are installed."""
+        self._permit = permit
+        self._worktree: Worktree | None = None
+        self._root = ""
+        self._sandbox: Sandbox | None = None
+        self._leasing = asyncio.Lock()
+        self._littered = False
+
+    async def worktree(self) -> Worktree:
+        if not self._root:
+            async with self._leasing:
+                if not self._root:
+                    await self._prepare()
+        assert self._worktree
+        return self._worktree
+
+    async def place(self, path: str, *, write: bool = False, follow: bool = True) -> Place:
+        await self.worktree()
+        project, granted = self.site.project, self.site.options.allow.writable
+        if project and path.startswith(f"{project}{os.sep}"):  # As the objective may spell it.
+            path = os.path.relpath(path, project)
+        readable = () if write else self.site.readable
+        return locate(path, self._root, (*granted, *readable), follow)
+
+    def note_written(self, place: Place) -> None:
+        self._littered = True
+        if place.root == self._root:
+            self.written.add(place.relative)
+
+    async def sandbox(self) -> Sandbox:
+        await self.worktree()
+        self._littered = True
+        return await self._open_sandbox()
+
+    async def set_up(self) -> None:
+        """Run the user's setup command on the files as they are now."""
+        assert self._worktree and self.site.options.setup
+        command = self.site.options.setup
+        outcome = await (await self._open_sandbox()).set_up(command, SETUP_TIMEOUT)
+        await in_thread(self._worktree.keep_untracked)
+        if outcome.exit_code != 0:
+            raise RunError(f"The setup command failed: {command}\n{ends(outcome.output, 2000)}")
+
+    async def save(self, message: str) -> str:
+        """Commit whatever has changed."""
+        if self._worktree and self._littered:
+            self.commit = await in_thread(self._worktree.commit, message, sorted(self.written))
+        return self.commit
+
+    async def stop_processes(self) -> None:
+        if self._sandbox:
+            await self._sandbox.stop_all()
+        self.processes.clear()
+
+    async def tidy(self) -> None:
+        """Back to exactly the last commit."""
+        if self._worktree and self._littered:
+            await in_thread(self._worktree.clean)
+            self._littered = False
+
+    async def run_on_commit(self, command: str, timeout: float) -> Outcome:
+        """Run a command on the committed files alone, and keep nothing that it writes."""
+        await self.tidy()
+        sandbox = await self.sandbox()
+        try:
+            return await sandbox.run(command, timeout)
+        finally:
+            await finish(self.tidy())
+
+    async def close(self) -> None:
+        try:
+            if self._sandbox:
+                await self._sandbox.close()
+        finally:
+            if self._worktree:
+                await in_thread(self._worktree.release)
+
+    async def _prepare(self) -> None:
+        # Setup has the network, so it runs on the user's own files, before any agent's.
+        needs_setup = bool(self._permit and self.site.options.setup)
+        if not self._worktree:
+            await in_thread(self._lease, self.site.snapshot if needs_setup else self.commit)
+        assert self._worktree
+        if needs_setup:
+            await self.set_up()
+            await in_thread(self._worktree.switch, self.commit)
+        self._root = os.path.realpath(self._worktree.path)
+
+    def _lease(self, commit: str) -> None:
+        self._worktree = self.site.repository.lease(commit)
+        for given in self.site.options.inputs:
+            for path in self.site.places_of(given):
+                self._worktree.link(path, Path(given.source))
+
+    async def _open_sandbox(self) -> Sandbox:
+        assert self._worktree
+        site, grants = self.site, self.site.options.allow
+        self._sandbox = self._sandbox or Sandbox(
+            self._worktree.path,
+            await site.environment(),
+            readable=[site.repository.git_dir, *map(Path, site.readable)],
+            writable=[*map(Path, grants.writable)],
+            permit=self._permit,
+            unconfined=grants.unconfined,
+        )
+        return self._sandbox

@@ -1,0 +1,56 @@
+"""What all the desks of one run share."""
+
+import asyncio
+from functools import cached_property
+from pathlib import Path
+
+from squadlab.background import in_thread
+from squadlab.values.change import Change
+from squadlab.values.options import Input, RunOptions
+from squadlab.workspace.repository import Repository
+from squadlab.workspace.sandbox import Environment, find_environment, find_python
+
+
+class Site:
+    def __init__(self, options: RunOptions, outputs: Path) -> None:
+        self.options = options
+        self.project = Path(options.project) if options.project else None
+        self.repository = Repository(self.project)
+        self.outputs = outputs
+        """The folder of tool outputs that were too long to show whole."""
+        self.snapshot = ""
+        self.left_out: dict[str, str] = {}
+        self.readable = (*(given.source for given in options.inputs), *options.allow.readable)
+        self._files: dict[str, asyncio.Future[tuple[str, ...]]] = {}
+
+    async def files(self, commit: str) -> tuple[str, ...]:
+        if commit not in self._files:
+            self._files[commit] = asyncio.ensure_future(in_thread(self.repository.files, commit))
+        listing = self._files[commit]
+        return listing.result() if listing.done() else await asyncio.shield(listing)
+
+    async def publish(self, branch: str, commit: str) -> Change:
+        """Put a commit on a branch, and say what it changes."""
+        await in_thread(self.repository.set_branch, branch, commit)
+        return await in_thread(self.repository.change, self.snapshot, commit)
+
+    async def environment(self) -> Environment:
+        return await asyncio.shield(self._environment)
+
+    @cached_property
+    def _environment(self) -> asyncio.Future[Environment]:
+        python = find_python(self.project, self.options.python)
+        return asyncio.ensure_future(in_thread(find_environment, self.project, python))
+
+    def places_of(self, given: Input) -> list[str]:
+        """An input that was left out of the project is also where the project's code expects it."""
+        source = Path(given.source)
+        if self.project and source.is_relative_to(self.project):
+            own = source.relative_to(self.project).as_posix()
+            if own != given.path and self.why_left_out(own):
+                return [given.path, own]
+        return [given.path]
+
+    def why_left_out(self, path: str) -> str | None:
+        folders = (f"{folder.as_posix()}/" for folder in Path(path).parents)
+        return next(filter(None, map(self.left_out.get, (path, f"{path}/", *folders))), None)
