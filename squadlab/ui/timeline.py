@@ -30,7 +30,7 @@ class Timeline(anywidget.AnyWidget):
 
     _esm = shipped("widgets") / "timeline.js"
     _css = stylesheet()
-    picture = traitlets.Dict[str, Any]().tag(sync=True)
+    picture = traitlets.Dict().tag(sync=True)
     """The whole view at one version. Later versions go as messages that hold what changed."""
 
     name = traitlets.Unicode().tag(sync=True)
