@@ -36,12 +36,12 @@ class Worker:
         self.cancelled = threading.Event()
         self.runner: Any = None
 
-    def fetch(self, repository: str) -> str:
+    def fetch(self, repository: str) -> Any:
         from huggingface_hub import errors, snapshot_download
 
         wanted: dict[str, Any] = {"allow_patterns": NEEDED, "ignore_patterns": UNWANTED}
         try:
-            folder: str = snapshot_download(repository, local_files_only=True, **wanted)
+            folder = snapshot_download(repository, local_files_only=True, **wanted)
             if is_whole(Path(folder)):
                 return folder
         except (errors.LocalEntryNotFoundError, errors.IncompleteSnapshotError):
