@@ -49,7 +49,8 @@ class _Incoming:
         self._shown = 0
 
     def open(self, content_type: str) -> Callable[[bytes], object]:
-        if "event-stream" in content_type or (self._request.stream and "json" not in content_type):
+        unlabelled = "json" not in content_type and "html" not in content_type
+        if "event-stream" in content_type or (self._request.stream and unlabelled):
             self._events = EventSplitter()
         return self._receive
 
@@ -75,7 +76,7 @@ class _Incoming:
 
     def _read_events(self, events: list[bytes]) -> None:
         if b"[DONE]" in events:
-            self.reader.ended = True
+            self.reader.read_done()
             events = events[: events.index(b"[DONE]")]
         read = self.reader.read_event
         for event in from_json(b"[%b]" % b",".join(events)):  # One parse for many is much faster.

@@ -1,6 +1,7 @@
 """One attempt at one model, within its time limit."""
 
 import asyncio
+import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from urllib.parse import urlsplit
@@ -15,6 +16,7 @@ from squadlab.values.model import Effort, ModelSpec, public_url
 RESPONSE_SECONDS = 600.0
 LOCAL_RESPONSE_SECONDS = 1800.0
 LONGEST_DETAIL = 600
+MOST_CHARACTERS_A_TOKEN = 8
 
 _REPLY_LIMITS = {"local": 1024, "ollama": 4096, "compatible": 8192}
 _THINKING_ROOM: dict[Effort | None, int] = {"high": 2, "xhigh": 4, "max": 4}
@@ -88,14 +90,29 @@ async def _remote(model: ModelSpec, request: Request) -> Reply:
 
     target, seconds = endpoint(model), _seconds(model, request)
     try:
-        async with asyncio.timeout(seconds):
-            return await exchange.complete(model, target, request)
+        async with asyncio.timeout(seconds) as limit:
+            reply = await exchange.complete(model, target, request)
     except TimeoutError:
+        if not limit.expired():
+            raise
         failure: ProviderError = errors.ResponseTimeoutError(f"no whole reply in {seconds:g} s")
     except ProviderError as error:
         failure = error
-    failure.args = (_explained(failure, model, target),)
+    else:
+        if model.provider == "ollama" and reply.usage:
+            _warn_of_a_cut_prompt(model, request, reply.usage.input_tokens)
+        return reply
+    # The library's error behind this one can hold the request, key and all.
+    failure.args, failure.__context__ = (_explained(failure, model, target),), None
     raise failure
+
+
+def _warn_of_a_cut_prompt(model: ModelSpec, request: Request, tokens_read: int) -> None:
+    """Ollama drops what does not fit its context, and does not say so."""
+    sent = len(request.system) + sum(len(message.text) for message in request.messages)
+    if sent > MOST_CHARACTERS_A_TOKEN * max(tokens_read, 1000):
+        advice = "start Ollama with a larger OLLAMA_CONTEXT_LENGTH"
+        warnings.warn(f"{model.id} read only a part of its prompt: {advice}.", stacklevel=1)
 
 
 def _seconds(model: ModelSpec, request: Request) -> float:

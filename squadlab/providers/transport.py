@@ -21,6 +21,8 @@ from squadlab.providers.keys import basic_login
 LARGEST_BODY = 64 * 2**20
 LARGEST_ERROR = 2**16
 CONNECT_SECONDS = 15.0
+IDLE_SECONDS = 4.0
+"""Many servers close an idle connection after five, and a request that meets the close is lost."""
 
 _NETWORK_VARIABLES = (
     *("http_proxy", "https_proxy", "all_proxy", "no_proxy"),
@@ -50,7 +52,8 @@ def _new_client() -> httpx.AsyncClient:
     try:
         bundle = None if os.environ.get("SSL_CERT_FILE") else os.environ.get("REQUESTS_CA_BUNDLE")
         trust = ssl.create_default_context(cafile=bundle) if bundle else httpx.create_ssl_context()
-        return HttpxAiohttpClient(verify=trust, limits=httpx.Limits(max_connections=None))
+        limits = httpx.Limits(max_connections=None, keepalive_expiry=IDLE_SECONDS)
+        return HttpxAiohttpClient(verify=trust, limits=limits)
     except (OSError, ValueError, httpx.InvalidURL) as error:
         variables = ", ".join(name for name in _NETWORK_VARIABLES if os.environ.get(name))
         raise errors.InvalidValueError(
@@ -120,11 +123,9 @@ async def _rejection(response: httpx.Response) -> errors.ProviderError:
 
 def _broken(error: Exception) -> errors.ProviderError:
     cause = error.__cause__ or error
-    # These errors print their request, with its headers and the proxy's login.
-    said = (
-        f"{cause.status} {cause.message}" if isinstance(cause, aiohttp.ClientResponseError) else ""
-    )
-    detail = said or str(cause) or type(cause).__name__
+    detail = str(cause) or type(cause).__name__
+    if isinstance(cause, aiohttp.ClientResponseError):  # Its text has the URL, with any login.
+        detail = f"{cause.status} {cause.message}"
     if not isinstance(cause, _NEVER_CONNECTED):
         return errors.CutStreamError(detail)
     unreachable = errors.UnreachableError(detail)

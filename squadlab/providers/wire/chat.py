@@ -126,6 +126,9 @@ class ChatReader(Reader):
         if event.get("error"):
             self.failure = failures.reported(event["error"])
 
+    def read_done(self) -> None:
+        self.ended = True
+
     def _read_delta(self, delta: Json) -> None:
         content = delta.get("content")
         if isinstance(content, list):

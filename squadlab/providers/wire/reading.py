@@ -36,6 +36,9 @@ class Reader(ABC):
     @abstractmethod
     def read_event(self, event: Json) -> None: ...
 
+    def read_done(self) -> None:  # noqa: B027
+        """The `[DONE]` line. Gateways add it to protocols in which it ends nothing."""
+
     @abstractmethod
     def usage(self) -> Usage | None: ...
 
