@@ -1,0 +1,1 @@
+"""Notebooks and saved squads, run now or on a schedule."""
