@@ -1,0 +1,1 @@
+"""Studies: which routing does the work well enough, for the least money."""
