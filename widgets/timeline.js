@@ -145,7 +145,7 @@ class View {
     panel.element.dataset.shown = "";
     const start = parseFloat(control.style.getPropertyValue("--s"));
     const entry = [...panel.slot.children].find((one) => Number(one.dataset.at) >= start);
-    if (entry && !control.matches(".sl-task")) Object.assign(entry, { open: true }).dataset.shown = "";
+    if (entry && !control.matches(".sl-band")) Object.assign(entry, { open: true }).dataset.shown = "";
     panel.slot.scrollTop = entry ? entry.offsetTop - 10 : panel.slot.scrollHeight;
     panel.element.scrollIntoView({ block: "nearest" });
     panel.slot.focus({ preventScroll: true });

@@ -54,6 +54,7 @@ def parts(journal: Journal, viewpoint: Viewpoint, elapsed: float) -> Iterator[Pa
 def _figures(state: RunState, elapsed: float) -> Part:
     return section(
         "overview.figures",
+        live=state.live,
         check=state.options.check,
         verdict=_verdict(state),
         cost=outcome.cost_text(state),

@@ -10,8 +10,8 @@ from squadlab.report.markup import Part, section
 from squadlab.report.viewpoint import Viewpoint
 from squadlab.values.change import Change
 
-MAX_RESULTS = 40
-DIFF_LINES = 4000
+MAX_RESULTS = 20
+DIFF_LINES = {"page": 6000, "widget": 2000, "output": 1000}
 """For the recommended result, and as many again for the others together."""
 
 
@@ -26,20 +26,20 @@ class Card(NamedTuple):
     check: str | None
     check_output: str
     reviews: tuple[Reviewed, ...]
-    diff_lines: int
 
 
 def parts(state: RunState, viewpoint: Viewpoint) -> Iterator[Part]:
     best = None if state.live else outcome.best_result(state)
     others = [result for result in state.results.values() if best and result is not best]
     shown = [best, *others[: MAX_RESULTS - 1]] if best else []
+    lines = DIFF_LINES[viewpoint.medium] if viewpoint.diffs else 0
     undecided = not state.live and state.status not in ("accepted", "discarded")
     yield section("review.report", text=state.report, lead=state.team.lead.name)
     yield section(
         "review.results",
-        cards=[_card(state, result, result is best, len(shown)) for result in shown],
+        cards=[_card(state, result, result is best) for result in shown],
         more=len(others[MAX_RESULTS - 1 :]),
-        diffs=viewpoint.diffs,
+        lines=lines,
         can_choose=viewpoint.interactive and undecided,
     )
     if viewpoint.interactive:
@@ -54,7 +54,7 @@ def parts(state: RunState, viewpoint: Viewpoint) -> Iterator[Part]:
         )
 
 
-def _card(state: RunState, result: ResultState, recommended: bool, among: int) -> Card:
+def _card(state: RunState, result: ResultState, recommended: bool) -> Card:
     check, task = state.checks.get(result.change.commit), state.tasks.get(result.id)
     verdicts = {True: "Check passes", False: "Check fails", None: "Not checked"}
     return Card(
@@ -68,5 +68,4 @@ def _card(state: RunState, result: ResultState, recommended: bool, among: int) -
         check=verdicts[state.passed(result.change.commit)] if state.options.check else None,
         check_output=check.output if check else "",
         reviews=tuple(task.reviews) if task else (),
-        diff_lines=DIFF_LINES if recommended else DIFF_LINES // (among - 1),
     )

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import nbformat
 import pytest
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
 from tests.conftest import PROVIDER_VARIABLES
@@ -45,6 +46,13 @@ def browser():
 def lab(browser, tmp_path_factory):
     with Lab(browser, tmp_path_factory.mktemp("lab")) as running:
         yield running
+
+
+def accessibility_faults(page):
+    """What axe-core finds serious in squadlab's own part of the page."""
+    violations = Axe().run(page, context=".sl").response["violations"]
+    serious = [found for found in violations if found["impact"] in ("serious", "critical")]
+    return [(found["id"], node["html"]) for found in serious for node in found["nodes"]]
 
 
 class Lab:

@@ -3,7 +3,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.ui.lab import browser, lab  # noqa: F401
+from tests.ui.lab import accessibility_faults, browser, lab  # noqa: F401
 from tests.ui.squads import HOSTILE
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
@@ -137,6 +137,27 @@ def test_html_from_a_model_stays_text(notebook):
     expect(view.locator(".sl-is-said")).to_contain_text(HOSTILE)
     expect(view.locator(".sl-file")).to_contain_text("<img src=x>.py")
     expect(view.locator("img, script, mjx-container")).to_have_count(0)
+
+
+def test_axe_finds_nothing_serious_while_live_or_in_review(notebook):
+    cell = notebook.run("start(ASK, WRITE, 'Done.')")
+    click(cell, "Dev")
+    expect(cell.get_by_label("Transcript: Dev · build")).to_contain_text("Which sum?")
+    assert accessibility_faults(notebook.page) == []
+    click(cell, "Neither")
+    expect(cell.locator("squadlab-run .sl-decision")).to_be_visible()
+    expect(cell.get_by_label("Transcript: Dev · build")).to_be_visible()
+    assert accessibility_faults(notebook.page) == []
+
+
+def test_a_stopped_run_resumes_in_the_same_view(notebook):
+    cell = notebook.run("start(gate('Never.'), ASK)")
+    expect(cell.locator(".sl-bar.sl-call")).to_have_count(1)
+    click(cell, "Stop")
+    click(cell, "Resume")
+    expect(status(cell)).to_have_text("Needs you")
+    click(cell, "Stop")
+    expect(status(cell)).to_have_text("Stopped")
 
 
 def test_a_reload_recovers_live_and_ended_runs_and_the_file_needs_no_kernel(notebook):
