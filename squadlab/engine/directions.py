@@ -57,7 +57,7 @@ async def follow(engine: Engine, conversation: str, words: str) -> str:
 def _known_models(engine: Engine) -> dict[str, ModelChoice]:
     """The squad's own come last: they may carry an endpoint and a key."""
     own = [configured(agent, engine.state.options)[0].model for agent in engine.agents.values()]
-    listed: dict[str, ModelChoice] = {row.id: row.id for row in catalog.reachable()}
+    listed: dict[str, ModelChoice] = {row["model"]: row["model"] for row in catalog.reachable()}
     return listed | {model.id: model for model in own}
 
 

@@ -3,6 +3,7 @@
 import asyncio
 import time
 import traceback
+from collections.abc import Callable
 
 from squadlab import background
 from squadlab.background import in_thread
@@ -24,8 +25,9 @@ from squadlab.providers import calling
 class Driver:
     """Its public methods are for any thread."""
 
-    def __init__(self, journal: Journal, attended: bool) -> None:
+    def __init__(self, journal: Journal, attended: bool, fingerprint: Callable[[], str]) -> None:
         self.journal = journal
+        self._fingerprint = fingerprint
         self.failure: SquadlabError | None = None
         self._engine: Engine | None = Engine(journal, attended)
         self._work: asyncio.Task[RunEnded] | None = None
@@ -60,14 +62,15 @@ class Driver:
         return self._engine
 
     def _cancel(self, ending: RunEnded) -> None:
-        if self._work and not self._stop:
-            self._stop = ending
-            if self._engine:
-                self._engine.questions.stopping = True
-            self._work.cancel()
+        if self._engine and not self._stop:
+            self._stop, self._engine.questions.stopping = ending, True
+            if self._work:
+                self._work.cancel()
 
     async def _drive(self) -> None:
         self._work = asyncio.create_task(self._run())
+        if self._stop:
+            self._work.cancel()
         self._asides |= {
             *map(asyncio.create_task, (self._keep_time(), watch_silence(self.journal)))
         }
@@ -120,7 +123,10 @@ class Driver:
             engine.record(SnapshotTaken(commit=revised.snapshot, left_out=revised.left_out))
         elif not state.snapshot:
             snapshot = await in_thread(engine.site.repository.snapshot)
-            engine.record(SnapshotTaken(commit=snapshot.commit, left_out=snapshot.left_out))
+            work = await in_thread(self._fingerprint)
+            engine.record(
+                SnapshotTaken(commit=snapshot.commit, left_out=snapshot.left_out, work=work)
+            )
         engine.site.snapshot, engine.site.left_out = state.snapshot, state.left_out
         if LEAD in state.conversations:
             return None

@@ -33,12 +33,16 @@ class RunStarted(Event):
     """The model that each agent starts on."""
     revises: str | None = None
     """The run whose result this one goes on from."""
+    forks: str | None = None
+    """The run whose plan this one keeps."""
 
 
 class SnapshotTaken(Event):
     commit: str
     left_out: dict[str, str]
     """Paths that agents do not get, and why."""
+    work: str = ""
+    """A fingerprint of everything else that makes this run the work that it is."""
 
 
 class Noted(Event):

@@ -162,6 +162,7 @@ class RunState:
     options: RunOptions
     models: dict[str, str]
     revises: str | None
+    forks: str | None
     started: float
     last_at: float
     ended: float | None = None
@@ -171,6 +172,7 @@ class RunState:
     report: str = ""
     recommended: str | None = None
     snapshot: str = ""
+    work: str = ""
     head: str = ""
     """The work so far, from which the next round starts."""
     left_out: dict[str, str] = field(default_factory=dict)

@@ -1,0 +1,80 @@
+"""When two runs are the same work, so that one can stand for the other."""
+
+import hashlib
+import inspect
+import json
+import marshal
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import get_args
+
+from squadlab.engine import prompts
+from squadlab.providers.routing import route
+from squadlab.values.agent import Agent, FunctionTool
+from squadlab.values.model import Escalate, ModelChoice, public_url
+from squadlab.values.options import RunOptions
+from squadlab.values.task import Kind
+from squadlab.values.team import Team
+
+LARGEST_HASHED = 100_000_000
+"""A larger input is known by its size and the time of its last change."""
+
+_NOT_THE_WORK = {"models", "inputs", "budget", "token_budget", "time_limit"}
+
+
+def squad_fingerprint(team: Team, models: Mapping[str, ModelChoice] = {}) -> str:
+    """Covers the agents, the models that they resolve to, their prompts and their tools' source."""
+    unnamed = team.model_dump(mode="json", exclude={"agents": {"__all__": {"model"}}})
+    return _digest(
+        unnamed,
+        [list(_resolved(agent, models.get(agent.name))) for agent in team.agents],
+        [_source(tool) for agent in team.agents for tool in agent.functions],
+        inspect.getsource(prompts),
+    )
+
+
+def fingerprint(team: Team, options: RunOptions) -> str:
+    """Covers the squad, and all that it is asked and given but the project's files."""
+    return _digest(
+        squad_fingerprint(team, options.models),
+        options.model_dump(mode="json", exclude=_NOT_THE_WORK),
+        {given.path: _contents(Path(given.source)) for given in options.inputs},
+    )
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def _resolved(agent: Agent, override: ModelChoice | None) -> Iterator[object]:
+    choice = override or agent.model
+    for step in range(len(choice.steps) if isinstance(choice, Escalate) else 1):
+        for kind in (None, *get_args(Kind)):
+            model = route(
+                override=override, agent_model=agent.model, role=agent.role, kind=kind, step=step
+            )[0].model
+            yield model.id, public_url(model.base_url or ""), model.price, model.tool_calls
+
+
+def _source(tool: FunctionTool) -> str:
+    function = inspect.unwrap(tool.function) if tool.function else None
+    try:
+        return inspect.getsource(function) if function else tool.name
+    except (OSError, TypeError):  # Typed at a prompt, or not written in Python.
+        code = getattr(function, "__code__", None)
+        return marshal.dumps(code, 2).hex() if code else tool.name
+
+
+def _contents(source: Path) -> object:
+    if source.is_dir():
+        files = (path for path in source.rglob("*") if path.is_file())
+        return {path.relative_to(source).as_posix(): _stamp(path) for path in files}
+    if not source.is_file() or source.stat().st_size > LARGEST_HASHED:
+        return _stamp(source)
+    with source.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _stamp(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns
