@@ -1,25 +1,24 @@
 """The one place where events become state. Each step's annotation names its event."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from squadlab.journal import events as e
 from squadlab.journal.fold import talk, work
 from squadlab.journal.state import (
-    LEAD,
-    Call,
+    LEAD as LEAD,
+    Call as Call,
     Check,
-    Conversation,
-    Question,
-    ResultState,
+    Conversation as Conversation,
+    Question as Question,
+    ResultState as ResultState,
     RunState,
-    TaskState,
+    TaskState as TaskState,
     ToolUse,
-    task_conversation,
+    task_conversation as task_conversation,
 )
-from squadlab.values.conversation import UserMessage
-from squadlab.values.role import FILE_CHANGING_TOOLS
-from squadlab.values.task import Task
+from squadlab.values.conversation import UserMessage as UserMessage
+from squadlab.values.role import FILE_CHANGING_TOOLS as FILE_CHANGING_TOOLS
+from squadlab.values.task import Task as Task
 
 
 def begin(event: e.RunStarted) -> RunState:
