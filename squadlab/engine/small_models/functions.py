@@ -120,7 +120,11 @@ def spliced(targets: Sequence[Function], code: str) -> str:
 def _additions(module: Module, reply: Module, used: set[str]) -> str:
     """Imports, constants and helpers that the new code uses and the module lacks."""
     known = {name for node in module.tree.body for name in _bound(node)}
-    needed = [node for node in reply.tree.body if (set(_bound(node)) - known) & used]
+    unknown = {name: node for node in reply.tree.body for name in set(_bound(node)) - known}
+    wanted = [name for name in used if name in unknown]
+    for name in wanted:
+        wanted += (set(names_in(unknown[name])) & unknown.keys()) - set(wanted)
+    needed = [node for node in reply.tree.body if node in map(unknown.get, wanted)]
     return "\n".join(line for node in needed for line in reply.lines(span_of(node)))
 
 

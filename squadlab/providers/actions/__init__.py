@@ -85,7 +85,8 @@ class _Step:
     async def _prose(self) -> str:
         reply = await self._ask(self.guidance.max_tokens or PROSE_TOKENS)
         sentences = re.match(r".*[.!?](?=\s|$)", reply.text, re.DOTALL)
-        return (sentences[0] if sentences and reply.finish == "length" else reply.text).strip()
+        text = sentences[0] if sentences and reply.finish == "length" else reply.text
+        return re.sub(r'^"([^"]*)"$', r"\1", text.strip())
 
     async def _body(self) -> str:
         nested = fences.may_hold_fences(str(self.arguments.get("path")))
