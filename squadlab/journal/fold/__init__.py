@@ -4,21 +4,7 @@ from typing import Any
 
 from squadlab.journal import events as e
 from squadlab.journal.fold import talk, work
-from squadlab.journal.state import (
-    LEAD as LEAD,
-    Call as Call,
-    Check,
-    Conversation as Conversation,
-    Question as Question,
-    ResultState as ResultState,
-    RunState,
-    TaskState as TaskState,
-    ToolUse,
-    task_conversation as task_conversation,
-)
-from squadlab.values.conversation import UserMessage as UserMessage
-from squadlab.values.role import FILE_CHANGING_TOOLS as FILE_CHANGING_TOOLS
-from squadlab.values.task import Task as Task
+from squadlab.journal.state import Check, RunState, ToolUse
 
 
 def begin(event: e.RunStarted) -> RunState:
