@@ -11,7 +11,9 @@ if TYPE_CHECKING:
     from squadlab.providers.routing import prefer
     from squadlab.run.result import Result
     from squadlab.run.run import Run, load_run
-    from squadlab.squad import Squad
+    from squadlab.squad import Squad, default_squad
+    from squadlab.teams.defaults import set_default_squad
+    from squadlab.teams.saved import squads
     from squadlab.teams.templates import templates
     from squadlab.values.agent import Agent
     from squadlab.values.model import Escalate
@@ -27,10 +29,13 @@ __all__ = [
     "SquadlabError",
     "Task",
     "calls",
+    "default_squad",
     "load_run",
     "models",
     "prefer",
     "runs",
+    "set_default_squad",
+    "squads",
     "templates",
 ]
 
@@ -42,7 +47,9 @@ _MODULES = {
     "providers.routing": ("prefer",),
     "run.result": ("Result",),
     "run.run": ("Run", "load_run"),
-    "squad": ("Squad",),
+    "squad": ("Squad", "default_squad"),
+    "teams.defaults": ("set_default_squad",),
+    "teams.saved": ("squads",),
     "teams.templates": ("templates",),
     "values.agent": ("Agent",),
     "values.model": ("Escalate",),

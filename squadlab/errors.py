@@ -14,6 +14,10 @@ class InvalidValueError(SquadlabError, ValueError):
     """An argument or a stored value is not acceptable."""
 
 
+class UnknownSquadError(InvalidValueError):
+    """No saved squad has that name or id. It may have been deleted."""
+
+
 class RunError(SquadlabError):
     """A run is unknown, cannot start, or is in no state to do what was asked."""
 

@@ -5,7 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from squadlab.teams import defaults, saved
 from squadlab.teams.templates import template
+from squadlab.teams.workspaces import Location
 from squadlab.values.task import Task
 from squadlab.values.team import Approvals, Routing, Team
 
@@ -19,7 +21,42 @@ class Squad(Team):
     @classmethod
     def from_template(cls, name: str) -> Self:
         """One of `sl.templates()`."""
-        return cls(**template(name))
+        return cls._of(template(name).squad)
+
+    @classmethod
+    def load(cls, name: str) -> Self:
+        """One of `sl.squads()`, by its name or its id."""
+        return cls._of(defaults.team_called(name))
+
+    @classmethod
+    def _of(cls, team: Team) -> Self:
+        return cls(**dict(team))
+
+    def save(
+        self,
+        workspace: Location | None = None,
+        *,
+        replacing: str | None = None,
+        overwrite: bool = True,
+    ) -> Self:
+        """Keep the squad under its name. Runs that have started are not affected.
+
+        Args:
+            workspace: Its own folder, which is made if need be. By default, the one that it has.
+            replacing: The saved squad that this is an edit of, if the name has changed.
+            overwrite: Whether it may take the place of a saved squad of the same name.
+        """
+        saved.save(self, workspace, replacing, overwrite)
+        return self
+
+    @property
+    def id(self) -> str | None:
+        """The id of the saved squad of this name, which a rename keeps. `None` if there is none."""
+        return found.id if (found := saved.named(self.name)) else None
+
+    @property
+    def workspace(self) -> Path | None:
+        return found.workspace if (found := saved.named(self.name)) else None
 
     def start(
         self,
@@ -96,6 +133,11 @@ class Squad(Team):
             run.blocking = True
             run.show()
         return run.wait()
+
+
+def default_squad(app: defaults.App) -> Squad:
+    """The squad that "magic", "cli" or "schedule" uses. Until one is set, the Starter team."""
+    return Squad._of(defaults.default_team(app))
 
 
 def _given(**values: object) -> dict[str, Any]:

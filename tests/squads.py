@@ -36,10 +36,10 @@ def make_project(folder, files=None):
 
 def squad(*others, dev=None, **fields):
     developer = sl.Agent(**{"name": "Dev", "role": "developer", "job": "builds"} | (dev or {}))
-    return sl.Squad(agents=[sl.Agent(role="lead"), developer, *others], **fields)
+    return sl.Squad(agents=[sl.Agent(name="Lead", role="lead"), developer, *others], **fields)
 
 
-REVIEWER = sl.Agent(role="reviewer", job="reviews")
+REVIEWER = sl.Agent(name="Reviewer", role="reviewer", job="reviews")
 
 
 def task(name, *after, agent="Dev"):

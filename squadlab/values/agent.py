@@ -1,20 +1,30 @@
 """An agent: a role, a job, a model and limits."""
 
+import unicodedata
 from collections.abc import Callable
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import BeforeValidator, Field, StringConstraints, field_validator, model_validator
 
+from squadlab.errors import InvalidValueError
 from squadlab.values.model import Effort, ModelChoice
-from squadlab.values.role import CHANGING_TOOLS, ROLES, WRITE
+from squadlab.values.role import CHANGING_TOOLS, MEMORY, ROLES, WRITE, role_key, role_of
 from squadlab.values.value import Value
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True)]
 Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
-BUILT_IN_TOOLS = frozenset(
-    {"give_verdict"}.union(*(role.optional + role.essential for role in ROLES.values()))
-)
+ROLE_TOOLS = tuple(dict.fromkeys(tool for role in ROLES.values() for tool in role.ceiling))
+BUILT_IN_TOOLS = frozenset({*ROLE_TOOLS, *MEMORY, "give_verdict", "give_output"})
+
+
+class Switch(NamedTuple):
+    """One built-in tool, as an editor of agents shows it."""
+
+    tool: str
+    on: bool
+    locked: str | None
+    """Why it cannot be switched."""
 
 
 class FunctionTool(Value):
@@ -53,31 +63,77 @@ class Agent(Value):
     max_tokens: int | None = Field(default=None, ge=1)
     response_timeout: Seconds | None = None
     task_timeout: Seconds | None = None
+    memory: bool = False
+    """Whether it keeps notes from run to run, and shares the squad's decisions."""
+    personality: Text = Field(default="", max_length=400)
+    backstory: Text = ""
+    node: Text | None = Field(default=None, min_length=1)
+    """The registered node on which its model calls run. `model` is then an id on that node."""
 
     @field_validator("role")
     @classmethod
     def _known_role(cls, role: str) -> str:
-        if (key := role.strip().lower()) not in ROLES:
-            raise ValueError(f"unknown role {role!r}. Roles: {', '.join(ROLES)}")
-        return key
+        return role_key(role)
+
+    @field_validator("name")
+    @classmethod
+    def _one_line(cls, name: str) -> str:
+        if any(unicodedata.category(sign) in ("Cc", "Cs", "Zl", "Zp") for sign in name):
+            raise ValueError(f"{name!r} is not one line of text")
+        return name
 
     @model_validator(mode="after")
     def _within_the_ceiling(self) -> Self:
-        role = ROLES[self.role]
-        ceiling = role.optional + role.essential
         for tool in self.tools or ():
-            if isinstance(tool, str) and tool not in ceiling:
-                problem = "is above the ceiling" if tool in BUILT_IN_TOOLS else "is not a tool"
-                raise ValueError(
-                    f"{tool!r} {problem} of the {self.role} role, which has: {', '.join(ceiling)}"
-                )
+            if isinstance(tool, str):
+                self._require_available(tool)
         names = [tool.name for tool in self.functions]
         for name in names:
             if name in BUILT_IN_TOOLS or names.count(name) > 1:
                 raise ValueError(f"two tools are called {name!r}: rename the function")
         if self.is_lead and self.copies not in (None, 1):
             raise ValueError(f"a squad has one lead, so it cannot have copies={self.copies}")
+        if self.node and not isinstance(self.model, str):
+            raise ValueError(f'an agent on the node {self.node!r} needs model="its id there"')
         return self
+
+    def _require_available(self, tool: str) -> None:
+        role = role_of(self.role)
+        if tool in MEMORY:
+            raise InvalidValueError(f"{tool!r} comes with memory=True, not with tools=")
+        if tool not in BUILT_IN_TOOLS:
+            raise InvalidValueError(
+                f"{tool!r} is not a tool of the {self.role} role, "
+                f"which has: {', '.join(role.ceiling)}"
+            )
+        if reason := role.why_not(tool):
+            raise InvalidValueError(
+                f"{tool!r} is above the ceiling of the {self.role} role. {reason}"
+            )
+
+    def with_tool(self, tool: str, on: bool = True) -> Self:
+        """A copy with one built-in tool switched on or off."""
+        if on or tool not in ROLE_TOOLS:
+            self._require_available(tool)
+        elif tool in role_of(self.role).essential:
+            raise InvalidValueError(f"The {self.role} role cannot do without {tool!r}.")
+        others = [name for name in self.tool_names if name != tool]
+        return self.replace(tools=[*others, *[tool] * on, *self.functions])
+
+    def with_role(self, role: str) -> Self:
+        """A copy in another role, with that role's usual tools. A lead's role is locked."""
+        changed = self.replace(role=role, tools=self.functions or None)
+        if changed.is_lead != self.is_lead:
+            raise InvalidValueError("The lead's role is locked. Add another lead to replace it.")
+        return self if changed.role == self.role else changed
+
+    @property
+    def switches(self) -> tuple[Switch, ...]:
+        role, own = role_of(self.role), self.tool_names
+        needed = dict.fromkeys(role.essential, f"The {role.title} role cannot do without it.")
+        return tuple(
+            Switch(tool, tool in own, needed.get(tool) or role.why_not(tool)) for tool in ROLE_TOOLS
+        )
 
     @property
     def is_lead(self) -> bool:
@@ -90,10 +146,10 @@ class Agent(Value):
     @property
     def tool_names(self) -> tuple[str, ...]:
         """The built-in tools that this agent has."""
-        role = ROLES[self.role]
+        role = role_of(self.role)
         named = {tool for tool in self.tools or () if isinstance(tool, str)}
         if self.tools is None or (self.tools and not named):
-            return role.optional + role.essential
+            return role.usual + role.essential
         return tuple(name for name in role.optional if name in named) + role.essential
 
     @property

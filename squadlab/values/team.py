@@ -1,5 +1,6 @@
 """A team: the data of a squad, without its verbs."""
 
+import unicodedata
 from collections.abc import Container, Mapping
 from itertools import count
 from typing import Literal, Self
@@ -9,7 +10,7 @@ from pydantic import Field, field_validator
 from squadlab.errors import InvalidValueError
 from squadlab.values.agent import Agent, Text
 from squadlab.values.model import ModelChoice
-from squadlab.values.role import ROLES
+from squadlab.values.role import role_of
 from squadlab.values.value import Value
 
 Approvals = Literal["sandboxed", "ask"]
@@ -18,6 +19,11 @@ Routing = ModelChoice | Mapping[str, ModelChoice]
 
 MAX_ROUNDS = 100
 MAX_PARALLEL = 1000
+
+
+def folded(name: str) -> str:
+    """What two spellings of one name have in common."""
+    return unicodedata.normalize("NFC", name.strip()).casefold()
 
 
 def unused(name: str, taken: Container[str], separator: str) -> str:
@@ -70,7 +76,7 @@ class Team(Value):
     def agent(self, name: str) -> Agent:
         """The agent of that name, in any letter case."""
         for agent in self.agents:
-            if agent.name.casefold() == name.casefold():
+            if folded(agent.name) == folded(name):
                 return agent
         names = ", ".join(agent.name for agent in self.agents)
         raise InvalidValueError(f"{self.name} has no agent called {name!r}. Its agents: {names}")
@@ -100,12 +106,12 @@ def _named(agents: tuple[Agent, ...]) -> tuple[Agent, ...]:
     """Refuse a name used twice, and call the nameless by their roles."""
     taken: set[str] = set()
     for name in (agent.name for agent in agents if agent.name):
-        if name.casefold() in taken:
+        if folded(name) in taken:
             raise ValueError(f"two agents are called {name!r}. Rename one, or use copies=2")
-        taken.add(name.casefold())
+        taken.add(folded(name))
     named = []
     for agent in agents:
-        name = agent.name or unused(ROLES[agent.role].title, taken, " ")
-        taken.add(name.casefold())
+        name = agent.name or unused(role_of(agent.role).title, taken, " ")
+        taken.add(folded(name))
         named.append(agent.model_copy(update={"name": name}))
     return tuple(named)

@@ -16,7 +16,7 @@ LEAD, DEV = sl.Agent(role="lead"), sl.Agent(role="developer", job="builds")
         (lambda: squad(DEV.replace(name="dev")), "two agents are called 'dev'"),
         (lambda: sl.Agent(role="lead", tools=["write_file"]), "above the ceiling of the lead"),
         (lambda: sl.Agent(role="qa", tools=["raed_file"]), "not a tool .* read_file"),
-        (lambda: sl.Agent(role="chef"), "unknown role 'chef'"),
+        (lambda: sl.Agent(role="develper"), "unknown role 'develper'"),
         (lambda: squad().with_models({"Nobody": "fast"}), "no agent called 'Nobody'"),
         (lambda: sl.Squad.from_template("../x"), "Templates: .*build-review"),
         (lambda: squad().start("Go.", model="gpt-banana"), "Unknown model"),

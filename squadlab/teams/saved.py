@@ -1,0 +1,186 @@
+"""Saved squads. Users know one by its name; its id stays the same when it is renamed."""
+
+import os
+import re
+import shutil
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from squadlab.errors import InvalidValueError, UnknownSquadError
+from squadlab.home import home
+from squadlab.teams import documents, workspaces
+from squadlab.teams.trust import warn_of_losses
+from squadlab.teams.workspaces import MANIFEST, OWN, Location, Manifest
+from squadlab.values.team import Team, folded, unused
+from squadlab.values.value import Record
+
+SHELF = "squads"
+_ID = re.compile(r"[0-9a-f]{12}")
+
+
+class Saved(Record):
+    id: str
+    squad: Team
+    workspace: Path | None = None
+    made_workspace: bool = False
+    """squadlab created the folder, and so may remove it."""
+
+    @property
+    def name(self) -> str:
+        return self.squad.name
+
+    @property
+    def own_folder(self) -> Path:
+        """Where its memory is kept."""
+        return self.workspace / OWN if self.workspace else home() / SHELF / self.id
+
+
+def listing() -> list[Saved]:
+    """Every saved squad, by name. An unreadable one is left out, with a warning."""
+    found = []
+    for path in (home() / SHELF).glob(f"{'?' * 12}.json"):
+        try:
+            found.append(documents.load(path, Saved))
+        except InvalidValueError as error:
+            if path.exists():
+                warnings.warn(str(error), stacklevel=2)
+    return sorted(found, key=lambda saved: folded(saved.name))
+
+
+def squads() -> list[str]:
+    """The names that `Squad.load` takes."""
+    return [saved.name for saved in listing()]
+
+
+def named(name: str) -> Saved | None:
+    return next((saved for saved in listing() if folded(saved.name) == folded(name)), None)
+
+
+def find(name: str) -> Saved:
+    """By its name, in any letter case, or by its id."""
+    if saved := named(name):
+        return saved
+    if _ID.fullmatch(name):
+        return by_id(name)
+    known = ", ".join(squads()) or "none yet; squad.save() adds one"
+    raise UnknownSquadError(f"No squad called {name!r} is saved. Saved squads: {known}")
+
+
+def by_id(squad_id: str) -> Saved:
+    if _ID.fullmatch(squad_id) and _file(squad_id).exists():
+        return documents.load(_file(squad_id), Saved)
+    raise UnknownSquadError(
+        f"The saved squad with the id {squad_id!r} has been deleted. sl.squads() lists the others."
+    )
+
+
+def free_name(name: str) -> str:
+    return unused(name[:110], {folded(taken) for taken in squads()}, " ")
+
+
+def check_name(name: str, squad: str | None = None) -> None:
+    """Refuse a name that a saved squad other than `squad` has."""
+    other = named(name)
+    if other and not (squad and find(squad).id == other.id):
+        raise InvalidValueError(f"A squad called {other.name!r} is already saved. Rename one.")
+
+
+def check_workspace(path: Location, squad: str | None = None) -> Path:
+    """The real path, if a new squad, or the saved `squad`, may have this workspace."""
+    folder, own = workspaces.allowed(path), squad and find(squad).id
+    for other in listing():
+        if other.id != own and other.workspace and workspaces.overlap(folder, other.workspace):
+            raise InvalidValueError(
+                f"The squad {other.name!r} already uses {other.workspace}, "
+                f"so {folder} cannot be another's workspace. Choose another folder."
+            )
+    workspaces.require_writable(folder)
+    if not (squad and find(squad).workspace == folder):
+        workspaces.manifest(folder)  # One that cannot be read is not overwritten.
+    return folder
+
+
+def save(
+    team: Team,
+    workspace: Location | None = None,
+    replacing: str | None = None,
+    overwrite: bool = True,
+) -> Saved:
+    warn_of_losses(team.agents)
+    with documents.editing(SHELF):
+        old = find(replacing) if replacing else named(team.name) if overwrite else None
+        return _store(team, workspace, old)
+
+
+def rename(name: str, new_name: str) -> Saved:
+    with documents.editing(SHELF):
+        old = find(name)
+        return _store(old.squad.replace(name=new_name), None, old)
+
+
+def delete(name: str, keep_workspace: bool = True) -> None:
+    with documents.editing(SHELF) as shelf:
+        saved = find(name)
+        if saved.workspace and keep_workspace:
+            shutil.copy(_file(saved.id), _trace(saved.id))
+        elif _still_ours(saved) and saved.workspace:
+            workspaces.clear(saved.workspace, whole=saved.made_workspace)
+        _file(saved.id).unlink()
+        shutil.rmtree(shelf / saved.id, ignore_errors=True)
+
+
+def was_ours(manifest: Manifest) -> bool:
+    """Whether this is exactly a squad that was saved here, not one that someone else wrote."""
+    places = (_file(manifest.id), _trace(manifest.id)) if _ID.fullmatch(manifest.id) else ()
+    return any(documents.load(p, Saved).squad == manifest.squad for p in places if p.exists())
+
+
+def _store(team: Team, workspace: Location | None, old: Saved | None) -> Saved:
+    check_name(team.name, old and old.id)
+    saved = Saved(id=old.id if old else os.urandom(6).hex(), squad=Team(**dict(team)))
+    place = old.workspace if old and workspace is None else workspace
+    if place is None:
+        documents.write(_file(saved.id), saved)
+        return saved
+    folder = check_workspace(place, old and old.id)
+    with workspaces.prepared(folder) as is_new:
+        made = is_new or bool(old and old.made_workspace and _still_ours(old, folder))
+        saved = saved.model_copy(update={"workspace": folder, "made_workspace": made})
+        with _moving(old, saved):
+            documents.write(folder / MANIFEST, Manifest(id=saved.id, squad=saved.squad))
+            documents.write(_file(saved.id), saved)
+    return saved
+
+
+@contextmanager
+def _moving(old: Saved | None, new: Saved) -> Iterator[None]:
+    """Memory follows a squad to a new workspace, and the old one stops naming it."""
+    moves = old is not None and old.workspace != new.workspace
+    if old and moves:
+        for file in (*old.own_folder.glob("agents/*/*.md"), *old.own_folder.glob("decisions.md")):
+            target = new.own_folder / file.relative_to(old.own_folder)
+            if not (file.is_symlink() or target.parent.is_symlink() or os.path.lexists(target)):
+                target.parent.mkdir(mode=0o700, exist_ok=True)
+                shutil.copy(file, target)
+    yield
+    if old and moves and old.workspace and _still_ours(old):
+        with suppress(OSError):
+            (old.workspace / MANIFEST).unlink()
+
+
+def _still_ours(saved: Saved, folder: Path | None = None) -> bool:
+    """The user may have put something else at that path since."""
+    with suppress(InvalidValueError):
+        if saved.workspace and workspaces.allowed(saved.workspace) == (folder or saved.workspace):
+            return documents.read(saved.workspace / MANIFEST).get("id") == saved.id
+    return False
+
+
+def _file(squad_id: str) -> Path:
+    return home() / SHELF / f"{squad_id}.json"
+
+
+def _trace(squad_id: str) -> Path:
+    return home() / SHELF / f"{squad_id}.deleted"
