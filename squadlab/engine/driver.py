@@ -20,6 +20,7 @@ from squadlab.journal.log import Journal
 from squadlab.journal.outcome import best_result
 from squadlab.journal.state import LEAD
 from squadlab.providers import calling
+from squadlab.workspace.sandbox import confinement
 
 
 class Driver:
@@ -130,6 +131,7 @@ class Driver:
         engine.site.snapshot, engine.site.left_out = state.snapshot, state.left_out
         if LEAD in state.conversations:
             return None
+        _note_weak_confinement(engine)
         await try_check(engine)
         if not revised:
             return None
@@ -150,6 +152,15 @@ class Driver:
             await asyncio.sleep(limit)
             error = f"The time limit of {limit:g} seconds ended the run. run.resume() goes on."
             self._cancel(RunEnded(status="stopped", ended_by="time_limit", error=error))
+
+
+def _note_weak_confinement(engine: Engine) -> None:
+    options = engine.state.options
+    if options.allow.unconfined:
+        engine.record(Noted(text="Commands run unconfined, as allow= asks."))
+    elif options.check and confinement() == "nono":
+        weaker = "Unix sockets such as Docker's stay within reach, and loopback servers fail"
+        engine.record(Noted(text=f"Commands run in the weaker of the two sandboxes: {weaker}."))
 
 
 async def _follow(engine: Engine, number: int) -> None:

@@ -1,0 +1,106 @@
+"""The order of work, the cost of worktrees, and the tokens that squadlab adds."""
+
+import json
+import os
+import random
+import subprocess
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import pairwise
+from pathlib import Path
+
+import squadlab as sl
+from benchmarks.speed.stage import notes, readers, server, task_span
+from squadlab.testing import ScriptedModel, Turn, call
+
+DEVELOPER = sl.Agent(name="Dev", role="developer", job="writes the code")
+
+
+def critical_path() -> Iterator[str]:
+    eager, in_waves = [], []
+    with server(0) as url:
+        readers(url, 1).run("Warm up.")
+        for seed in range(5):
+            plan, critical, waves = _random_plan(random.Random(seed))
+            eager.append(task_span(readers(url, 50).run("Wait.", plan=plan)) / critical)
+            in_waves.append(waves / critical)
+    yield f"Five random plans of 50 tasks: at worst {max(eager):.3f}x the critical path"
+    yield f"The same, wave by wave (computed): {min(in_waves):.2f}x to {max(in_waves):.2f}x"
+
+
+def _random_plan(chance: random.Random) -> tuple[list[sl.Task], float, float]:
+    plan, ends, depths, waves = [], {}, {}, defaultdict(float)
+    for name in map(str, range(50)):
+        after = chance.sample(sorted(ends), min(len(ends), chance.randint(0, 2)))
+        seconds = round(chance.choice([0.05, 0.1, 0.2, 0.8]) * chance.uniform(0.5, 1.5), 3)
+        ends[name] = seconds + max((ends[other] for other in after), default=0)
+        depths[name] = depth = 1 + max((depths[other] for other in after), default=0)
+        waves[depth] = max(waves[depth], seconds)
+        plan.append(sl.Task(id=name, text=f"wait {seconds}", agent="Reader", after=after))
+    return plan, max(ends.values()), sum(waves.values())
+
+
+def worktrees() -> Iterator[str]:
+    def reply(turn: Turn) -> object:
+        if turn.agent != "Dev" or turn.step:
+            return "Done."
+        return call("write_file", path=f"new/{turn.prompt.split()[-1]}.py", content="x = 1\n")
+
+    squad = sl.Squad(agents=[sl.Agent(role="lead"), DEVELOPER])
+    plan = [sl.Task(id=f"t{n}", text=f"Write t{n}", agent="Dev") for n in range(12)]
+    with tempfile.TemporaryDirectory() as folder, ScriptedModel(reply) as scripted:
+        project = _repository(Path(folder) / "project")
+        squad.run("Warm up.", model=scripted.model)
+        began = time.perf_counter()
+        for number in range(12):
+            _git(project, "worktree", "add", "-q", "--detach", f"{folder}/plain{number}")
+        plain = time.perf_counter() - began
+        for pool in ("first run", "second run", "third run"):
+            began = time.perf_counter()
+            run = squad.run("Write.", project, plan=plan, check="true", model=scripted.model)
+            seconds = time.perf_counter() - began
+            assert (run.passed, len(run.recommended.changed)) == (True, 12)
+            state = run.journal.state
+            yield (
+                f"12 writing tasks on 5,000 files, {pool}: {seconds:.2f} s against {plain:.2f} s"
+                f" of plain worktrees = {seconds / plain:.2f}x;"
+                f" first call after {state.calls[0].started - state.started:.2f} s"
+            )
+
+
+def _repository(folder: Path) -> Path:
+    chance = random.Random(0)
+    for number in range(5000):
+        path = folder / f"package{number % 20}" / f"part{number % 250}" / f"module{number}.py"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("".join(f"value_{n} = {chance.random()}\n" for n in range(320)))
+    for step in (("init", "-q"), ("add", "-A"), ("commit", "-qm", "Start")):
+        _git(folder, *step)
+    return folder
+
+
+def _git(folder: Path, *arguments: str) -> None:
+    identity = ("-c", "user.name=bench", "-c", "user.email=bench@example.org", "-c", "gc.auto=0")
+    subprocess.run(["git", "-C", folder, *identity, *arguments], check=True)
+
+
+def prompts() -> Iterator[str]:
+    from huggingface_hub import hf_hub_download
+    from tokenizers import Tokenizer
+
+    def reply(turn: Turn) -> object:
+        return call("read_file", path="notes.txt", start=turn.step) if turn.step < 9 else "Done."
+
+    with ScriptedModel({"Dev": reply, "Lead": ["Done."]}) as scripted, notes() as folder:
+        squad = sl.Squad(agents=[sl.Agent(role="lead"), DEVELOPER]).with_models(scripted.model)
+        squad.run("Read.", folder, plan=[sl.Task(id="a", text="Read the notes.", agent="Dev")])
+    turns = [turn for turn in scripted.requests if turn.agent == "Dev"]
+    fixed = turns[0].system + json.dumps(turns[0].body["tools"], separators=(",", ":"))
+    tokenizer = Tokenizer.from_file(hf_hub_download("openai-community/gpt2", "tokenizer.json"))
+    tokens = len(tokenizer.compile().encode(fixed).ids)
+    yield f"A developer's system prompt and tools: {tokens} GPT-2 tokens"
+    sent = [json.dumps([turn.body["tools"], turn.body["messages"]]) for turn in turns]
+    repeated = sum(len(os.path.commonprefix(pair)) for pair in pairwise(sent))  # noqa: RUF071
+    yield f"Input bytes that repeat the last request's prefix: {repeated / sum(map(len, sent)):.0%}"
