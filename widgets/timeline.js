@@ -217,9 +217,7 @@ class Link {
     return this.request({ do: "greet", version: this.version });
   }
 
-  /** A view that has lost its place is used again, with all that the reader did in it. */
-  showIn(host) {
-    const view = [...this.views].find(({ root }) => !root.isConnected) ?? new View(this);
+  showIn(host, view) {
     this.views.add(view);
     host.append(view.root);
   }
@@ -233,8 +231,10 @@ function takeOverStaticOutputs(link, signal) {
   const takeOver = () => {
     const selector = `squadlab-run[data-timeline="${link.model.get("name")}"] > .sl`;
     for (const still of document.querySelectorAll(selector)) {
-      if ([...link.views].some(({ root }) => root === still)) continue;
-      link.showIn(still.parentNode);
+      const views = [...link.views];
+      if (views.some(({ root }) => root === still)) continue;
+      // A view that has lost its place is used again, with all that the reader did in it.
+      link.showIn(still.parentNode, views.find(({ root }) => !root.isConnected) ?? new View(link));
       still.remove();
     }
   };
@@ -267,10 +267,7 @@ export default () => {
       };
     },
     render({ el }) {
-      // Until `el` is on the page, its view would count as one that has lost its place.
-      const view = new View(link);
-      link.views.add(view);
-      el.append(view.root);
+      link.showIn(el, new View(link));
     },
   };
 };

@@ -90,9 +90,8 @@ def _review_bars(state: RunState) -> Iterator[Bar]:
         review = first.conversation
         task = state.tasks.get(review.task or "")
         ended = task.ended if task and review.active else review.last_at
-        label = f"review of {review.task}"
-        span = (first.started, ended, label)
-        yield Bar(f"review:{review.id}", review.lane, "band", *span, review.id, label=label)
+        span = (first.started, ended, f"Review of {review.task}")
+        yield Bar(f"review:{review.id}", review.lane, "band", *span, review.id, label="review")
 
 
 def _check_bars(state: RunState) -> Iterator[Bar]:

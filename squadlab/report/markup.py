@@ -40,13 +40,16 @@ def section(macro: str, **arguments: Any) -> Part:
 
 
 def assemble(parts: Iterable[Part]) -> str:
+    """Hidden parts are left out, because an untrusted notebook would show them."""
     children: defaultdict[str | None, list[Part]] = defaultdict(list)
     for part in parts:
         children[part.parent].append(part)
 
     def inside(key: str | None) -> str:
         return "".join(
-            part.html().replace(SLOT, SLOT + inside(part.key), 1) for part in children.get(key, ())
+            html.replace(SLOT, SLOT + inside(part.key), 1)
+            for part in children.get(key, ())
+            if not (html := part.html()).partition(">")[0].endswith(" hidden")
         )
 
     return inside(None)

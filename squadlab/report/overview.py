@@ -60,6 +60,7 @@ def _figures(state: RunState, elapsed: float) -> Part:
         cost=outcome.cost_text(state),
         spent=state.known_cost,
         budget=state.options.dollars,
+        tokens=state.tokens,
         counts=outcome.task_counts(state),
         round=state.round,
         max_rounds=state.team.max_rounds,

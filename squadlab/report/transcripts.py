@@ -94,6 +94,9 @@ def _conversation(state: RunState, event: e.Event) -> str:
         return state.calls[event.call].conversation.id
     if type(event) is e.SentBack:
         return task_conversation(event.task)
+    if type(event) is e.CheckEnded:
+        subject = state.checks[event.commit].subject
+        return task_conversation(subject) if subject and subject in state.tasks else LEAD
     if type(event) in (e.PlanReturned, e.RoundEnded):
         return LEAD
     return fields.get("conversation") or ""
@@ -112,6 +115,8 @@ def _texts(state: RunState, event: e.Event) -> Iterator[tuple[str, str, str]]:
             yield "told", "Goes on from a summary", event.text
         case e.Replied() if event.message.text.strip():
             yield "said", state.conversations[event.conversation].agent, event.message.text
+        case e.CheckEnded():
+            yield "tool" if event.exit_code == 0 else "tool failed", "the check", event.output
         case e.CallEnded() if event.error:
             yield "told failed", f"The call to {event.model} failed", event.error
 

@@ -35,7 +35,7 @@ def test_the_same_journal_gives_the_same_bytes():
 
 def test_an_unknown_cost_is_not_shown_as_zero():
     text = words(report.page(finished(cost=None, usage=None)))
-    assert "$0.0300 + 1 call of unknown cost" in text
+    assert "$0.0300 of $5.00 + 1 call of unknown cost" in text
     assert "$0.0100 + 1 unknown" in text
 
 

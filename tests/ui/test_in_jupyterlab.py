@@ -43,6 +43,9 @@ def test_the_timeline_moves_while_another_cell_runs_and_keeps_what_is_typed(note
     expect(cell.get_by_label("Message the lead")).to_have_value("half a thou")
     notebook.command("notebook:interrupt-kernel")
     expect(busy).to_contain_text("KeyboardInterrupt")
+    click(cell, "Send")
+    expect(cell.get_by_label("Message the lead")).to_have_value("")
+    assert notebook.value("run.journal.state.said") == "['half a thou']"
     click(cell, "Stop")
     expect(status(cell)).to_have_text("Stopped")
     assert notebook.value("run.wait().status, run.ended_by") == "stopped user"
