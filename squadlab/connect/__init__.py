@@ -1,0 +1,1 @@
+"""Connections to the outside: coding agents, MCP servers and trackers."""
