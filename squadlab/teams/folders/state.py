@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import Any
 
 from squadlab.errors import InvalidValueError, WorkspaceError
 from squadlab.home import private_folder
+from squadlab.teams import documents
 
 FOLDER_NAMES = (".squad", ".ai-team")
 VERSION = 1
@@ -86,27 +86,14 @@ class StateFolder:
             self.write_text(name, json.dumps(data, indent=2, ensure_ascii=False) + "\n")
 
     def write_text(self, name: str, text: str) -> None:
-        """Replace a file, keeping its kind of line ending."""
-        newline = "\r\n" if b"\r\n" in self.content(name) else "\n"
-        self.write(name, text.replace("\r\n", "\n").replace("\n", newline).encode(errors="replace"))
-
-    def write(self, name: str, content: bytes) -> None:
-        """All or nothing. A new file is private, and an old one keeps its permissions."""
-        if self.file(name) and self.content(name) == content:
-            return
-        with reporting("write", self.root / name):
-            path = self._writable(name)
-            handle, draft = tempfile.mkstemp(prefix=".squadlab-", dir=path.parent)
-            try:
-                with os.fdopen(handle, "wb") as file:
-                    file.write(content)
-                    file.flush()
-                    os.fsync(handle)
-                if path.exists():
-                    Path(draft).chmod(path.stat().st_mode)
-                Path(draft).replace(path)
-            finally:
-                Path(draft).unlink(missing_ok=True)
+        """All or nothing. A new file is private; an old one keeps its mode and line ending."""
+        old = self.content(name)
+        text = text.replace("\r\n", "\n").replace("\n", "\r\n" if b"\r\n" in old else "\n")
+        if text.encode(errors="replace") != old:
+            with reporting("write", self.root / name):
+                path = self._writable(name)
+                mode = path.stat().st_mode if path.exists() else 0o600
+                documents.write_text(path, text).chmod(mode)
 
     def append(self, name: str, text: str) -> None:
         """Add lines in one write, in the file's line ending. The time is the same at any size."""

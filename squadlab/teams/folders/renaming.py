@@ -1,0 +1,45 @@
+"""Giving the members of a `.squad/` folder new names. Their folders and memory stay theirs."""
+
+import re
+from collections.abc import Mapping
+
+from squadlab.teams.folders import rows
+from squadlab.teams.folders.extras import EXTRAS, Fields, extras_for, with_extras
+from squadlab.teams.folders.reading import as_written, charter_of, locate, seated
+from squadlab.teams.folders.roster import TEAM, read_roster
+from squadlab.teams.folders.routing import ROUTING
+from squadlab.teams.folders.state import Location, StateFolder
+
+
+def rename_members(path: Location, names: Mapping[str, str]) -> None:
+    """Change names, old to new, in the roster, the charters and the routing notes."""
+    state = StateFolder(locate(path))
+    with state.locked("team"):
+        roster = read_roster(state)
+        before = with_extras(as_written(state, roster), state.json(EXTRAS))
+        text = rows.with_new_names(state, rows.editable(state), names)
+        # A name such as "Lead" or "test" is also a word, which prose must keep.
+        words = {word for member in roster for word in member.title.split()}
+        proper = {old: new for old, new in names.items() if old not in words and not old.islower()}
+        for member in seated(roster):
+            if (changed := _renamed(charter := charter_of(state, member), proper)) != charter:
+                state.write_text(f"agents/{member.folder}/charter.md", changed + "\n")
+        if (changed := _renamed(notes := state.text(ROUTING), proper)) != notes:
+            state.write_text(ROUTING, changed)
+        state.write_text(TEAM, text)
+        agents = {
+            names.get(name, name): own
+            | {f: _renamed(own[f], proper) for f in ("job", "instructions")}
+            for name, own in before.agents.items()
+        }
+        written = as_written(state, read_roster(state))
+        state.write_json(
+            EXTRAS, extras_for(Fields(before.team, agents), written, state.json(EXTRAS))
+        )
+
+
+def _renamed(text: str, names: Mapping[str, str]) -> str:
+    if not names:
+        return text
+    anyone = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+    return re.sub(rf"(?<![\w/.-])(?:{anyone})(?![\w/-]|\.\w)", lambda found: names[found[0]], text)
