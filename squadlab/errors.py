@@ -101,3 +101,10 @@ class CutStreamError(ServerError):
 
 class MalformedReplyError(ServerError):
     """The reply, or a tool call that the model tried in it, cannot be read."""
+
+
+class TrackerError(SquadlabError):
+    """GitHub, GitLab, Linear or Jira refused a request, or cannot be reached."""
+
+    status: int | None = None
+    """The HTTP status, if the server answered with an error."""
