@@ -12,9 +12,12 @@ if TYPE_CHECKING:
     from squadlab.run.result import Result
     from squadlab.run.run import Run, load_run
     from squadlab.squad import Squad, default_squad
+    from squadlab.teams.casting import cast
     from squadlab.teams.defaults import set_default_squad
-    from squadlab.teams.saved import squads
-    from squadlab.teams.templates import templates
+    from squadlab.teams.library import library
+    from squadlab.teams.nodes import register_node
+    from squadlab.teams.saved import check_workspace, squads
+    from squadlab.teams.templates import export_template, import_template, templates
     from squadlab.values.agent import Agent
     from squadlab.values.model import Escalate
     from squadlab.values.task import Task
@@ -29,10 +32,16 @@ __all__ = [
     "SquadlabError",
     "Task",
     "calls",
+    "cast",
+    "check_workspace",
     "default_squad",
+    "export_template",
+    "import_template",
+    "library",
     "load_run",
     "models",
     "prefer",
+    "register_node",
     "runs",
     "set_default_squad",
     "squads",
@@ -49,8 +58,11 @@ _MODULES = {
     "run.run": ("Run", "load_run"),
     "squad": ("Squad", "default_squad"),
     "teams.defaults": ("set_default_squad",),
-    "teams.saved": ("squads",),
-    "teams.templates": ("templates",),
+    "teams.casting": ("cast",),
+    "teams.library": ("library",),
+    "teams.nodes": ("register_node",),
+    "teams.saved": ("check_workspace", "squads"),
+    "teams.templates": ("export_template", "import_template", "templates"),
     "values.agent": ("Agent",),
     "values.model": ("Escalate",),
     "values.task": ("Task",),
@@ -66,3 +78,8 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return __all__
+
+
+def load_ipython_extension(shell: Any) -> None:
+    """`%load_ext squadlab` adds the `%%squad` cell magic."""
+    import_module("squadlab.magic").load_ipython_extension(shell)

@@ -3,60 +3,22 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
-from squadlab.teams import defaults, saved
-from squadlab.teams.templates import template
-from squadlab.teams.workspaces import Location
+from squadlab.errors import InvalidValueError
+from squadlab.teams import defaults
+from squadlab.teams.ensemble import Ensemble
 from squadlab.values.task import Task
-from squadlab.values.team import Approvals, Routing, Team
+from squadlab.values.team import Approvals, Routing
 
 if TYPE_CHECKING:
+    from pydantic import BaseModel
+
     from squadlab.run.run import Run
 
 
-class Squad(Team):
+class Squad(Ensemble):
     """One lead and its members. It is frozen: every change gives a new squad."""
-
-    @classmethod
-    def from_template(cls, name: str) -> Self:
-        """One of `sl.templates()`."""
-        return cls._of(template(name).squad)
-
-    @classmethod
-    def load(cls, name: str) -> Self:
-        """One of `sl.squads()`, by its name or its id."""
-        return cls._of(defaults.team_called(name))
-
-    @classmethod
-    def _of(cls, team: Team) -> Self:
-        return cls(**dict(team))
-
-    def save(
-        self,
-        workspace: Location | None = None,
-        *,
-        replacing: str | None = None,
-        overwrite: bool = True,
-    ) -> Self:
-        """Keep the squad under its name. Runs that have started are not affected.
-
-        Args:
-            workspace: Its own folder, which is made if need be. By default, the one that it has.
-            replacing: The saved squad that this is an edit of, if the name has changed.
-            overwrite: Whether it may take the place of a saved squad of the same name.
-        """
-        saved.save(self, workspace, replacing, overwrite)
-        return self
-
-    @property
-    def id(self) -> str | None:
-        """The id of the saved squad of this name, which a rename keeps. `None` if there is none."""
-        return found.id if (found := saved.named(self.name)) else None
-
-    @property
-    def workspace(self) -> Path | None:
-        return found.workspace if (found := saved.named(self.name)) else None
 
     def start(
         self,
@@ -78,13 +40,15 @@ class Squad(Team):
         time_limit: float | None = None,
         check_timeout: float | None = None,
         token_budget: int | None = None,
+        output: "type[BaseModel] | None" = None,
+        remember: bool = True,
         attended: bool | None = None,
     ) -> "Run":
         """Start a run, and return at once. The project is not touched until you apply a result.
 
         Args:
             objective: What the squad should do, in plain words.
-            project: The folder to work on. Without one, the squad starts from an empty folder.
+            project: The folder to work on. By default, the squad's workspace, else an empty one.
             check: A shell command that exits with 0 when the work is right.
             budget: The most to spend, in US dollars. By default, 5.
             model: One model for everyone, or models by agent name or role, for this run only.
@@ -94,6 +58,8 @@ class Squad(Team):
             python: The interpreter or environment for commands. By default, the project's `.venv`.
             allow: Hosts, paths and tools that need no approval.
             time_limit: Seconds for the whole run.
+            output: A pydantic model. The lead must fill it in, and `run.output` is the instance.
+            remember: Whether the run may write to the squad's memory and workspace.
             attended: Whether the run waits for answers. By default, if there is a way to ask.
         """
         from squadlab.run.launch import launch
@@ -112,6 +78,8 @@ class Squad(Team):
             time_limit=time_limit,
             check_timeout=check_timeout,
             token_budget=token_budget,
+            output=output,
+            remember=remember,
             models=None if model is None else self.models_by_agent(model),
         )
         team = self.replace(**own) if own else self
@@ -137,7 +105,16 @@ class Squad(Team):
 
 def default_squad(app: defaults.App) -> Squad:
     """The squad that "magic", "cli" or "schedule" uses. Until one is set, the Starter team."""
-    return Squad._of(defaults.default_team(app))
+    return Squad.of(defaults.default_team(app))
+
+
+def chosen_squad(name: str | None, template: str | None, app: defaults.App) -> Squad:
+    """What an app's `--squad` and `--template` mean. A path is that of a `.squad/` team."""
+    if name and template:
+        raise InvalidValueError("Give --squad or --template, not both.")
+    if template:
+        return Squad.from_template(template)
+    return Squad.load(name) if name else default_squad(app)
 
 
 def _given(**values: object) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from squadlab.cli import notebooks, running, stored
+from squadlab.cli import notebooks, running, squads, stored
 from squadlab.errors import SquadlabError
 
 
@@ -24,5 +24,5 @@ def main() -> None:
     """A workbench for squads of AI agents. Begin with: squadlab demo"""
 
 
-for _command in (*notebooks.COMMANDS, *running.COMMANDS, *stored.COMMANDS):
+for _command in (*notebooks.COMMANDS, *running.COMMANDS, *stored.COMMANDS, *squads.COMMANDS):
     main.add_command(_command)

@@ -19,9 +19,10 @@ _report = click.option(
 
 @click.command()
 @click.argument("objective")
-@click.option("--project", default=".", show_default=True, help="The folder to work on.")
+@click.option("--project", help="The folder to work on.  [default: the squad's workspace, else .]")
 @click.option("--check", help="A command that exits with 0 when the work is right.")
-@click.option("--template", default="build-review", show_default=True, help="The way of working.")
+@click.option("--squad", help="A saved squad, or a path with a .squad/ team.")
+@click.option("--template", help="A template.  [default: see squadlab squads default cli]")
 @click.option("--model", help="One model for every agent: a tier, or provider/id.")
 @click.option("--setup", help="A command that installs dependencies. It may use the network.")
 @click.option("--python", help="The interpreter or environment for commands.")
@@ -34,17 +35,24 @@ _report = click.option(
 @_rounds
 @_report
 def run(
-    objective: str, template: str, inputs: list[str], report: Path | None, **options: Any
+    objective: str,
+    squad: str | None,
+    template: str | None,
+    inputs: list[str],
+    report: Path | None,
+    **options: Any,
 ) -> None:
     """Have a squad work on a project. Its files stay as they are until you apply the result.
 
     Exits with 0 if the run is ready for review and its check does not fail.
     """
-    from squadlab.squad import Squad
+    from squadlab.squad import chosen_squad
 
+    chosen = chosen_squad(squad, template, "cli")
+    options["project"] = options["project"] or (None if chosen.workspace else ".")
     pairs = (given.rpartition("=") for given in inputs)
     named = {name or Path(path).stem: path for name, _, path in pairs}
-    _see_through(Squad.from_template(template).start(objective, inputs=named, **options), report)
+    _see_through(chosen.start(objective, inputs=named, **options), report)
 
 
 @click.command()

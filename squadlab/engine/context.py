@@ -2,18 +2,27 @@
 
 import heapq
 from collections import Counter, defaultdict
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import asynccontextmanager, contextmanager
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
-from squadlab.background import finish
+from squadlab.background import finish, in_thread
 from squadlab.engine.budget import Budget
 from squadlab.engine.questions import Questions
 from squadlab.engine.routes import Routes
 from squadlab.engine.schedule import Dispatcher
+from squadlab.errors import WorkspaceError
+from squadlab.journal.events import Noted
 from squadlab.journal.log import Journal
 from squadlab.tools.desk import Desk
 from squadlab.tools.kit import tools_of
 from squadlab.tools.site import Site
+from squadlab.tools.tool import Tool
+from squadlab.values.agent import Agent
+
+if TYPE_CHECKING:
+    from squadlab.teams.memory import Memory
 
 
 class Engine:
@@ -29,12 +38,47 @@ class Engine:
         for call in state.calls:
             self.budget.charge(call)
         self.agents = {agent.name: agent for agent in state.team.agents}
-        self.tools = {member.name: tools_of(member) for member in state.team.members}
+        self.tools = {member.name: self.tools_for(member) for member in state.team.members}
         self.wanted_more_rounds = False
         self._shared: dict[str, Desk] = {}
         self._readers: Counter[str] = Counter()
         self._lanes: Counter[str] = Counter()
         self._free_lanes: dict[str, list[int]] = defaultdict(list)
+
+    def tools_for(self, agent: Agent, own: Iterable[Tool] = ()) -> dict[str, Tool]:
+        options = self.state.options
+        if "fetch_url" in agent.tool_names:
+            from squadlab.tools.fetching import fetch_tool
+
+            own = [*own, fetch_tool(options.allow, self._approve_host)]
+        tools = tools_of(agent, own)
+        if agent.memory:
+            from squadlab.tools.remembering import memory_tools
+
+            kept = memory_tools(self._memory, agent.name, self.journal.mask, options.remember)
+            tools |= {found.name: found for found in kept}
+        return tools
+
+    async def recollection(self, agent: Agent) -> str:
+        """What opens each of the agent's conversations. It is bounded, whatever the files hold."""
+        try:
+            return await in_thread(self._memory.excerpt, agent.name) if agent.memory else ""
+        except WorkspaceError as error:
+            self.record(Noted(text=f"{agent.name} works without memory. {error}", warning=True))
+            return ""
+
+    @cached_property
+    def _memory(self) -> "Memory":
+        from squadlab.teams.memory import Memory
+
+        return Memory(self.state.options.memory or self.journal.folder / "memory")
+
+    async def _approve_host(self, turn: Any, host: str, request: str) -> str | None:
+        text = f"May {turn.conversation.lane} {request}"
+        refusal: str | None = await turn._untimed(
+            self.questions.approve(host, text, turn.conversation.id)
+        )
+        return refusal
 
     @contextmanager
     def lane(self, agent: str) -> Iterator[str]:

@@ -2,10 +2,13 @@
 
 from squadlab.engine import plans, prompts
 from squadlab.engine.context import Engine
+from squadlab.engine.copies import leave_copies
 from squadlab.engine.lead_tools import lead_tools
+from squadlab.engine.output import accepted
 from squadlab.engine.questions import is_yes
 from squadlab.engine.rounds import play_round
 from squadlab.engine.turn import GaveUpError, Turn
+from squadlab.errors import ToolError
 from squadlab.journal.events import (
     Drafted,
     Noted,
@@ -20,19 +23,22 @@ from squadlab.values.task import Task
 
 APPROVE, REJECT, REDESIGN = "Approve", "Reject", "Redesign"
 MAX_CYCLES = 4
+MAX_REMINDERS = 2
 
 
 class Lead:
     def __init__(self, engine: Engine) -> None:
         self.engine, self.state = engine, engine.state
         self._tools = lead_tools(engine)
-        self._cycles = 0
+        self._cycles = self._reminders = 0
+        task = plans.addressed(self.state.options.objective, self.state.team)
+        self._addressed = (task,) if task else ()
 
     async def open(self, earlier: str | None) -> None:
         state, lead = self.state, self.state.team.lead
         if LEAD not in state.conversations:
             files = await self.engine.site.files(state.head)
-            system = prompts.system(lead, state.team)
+            system = prompts.system(lead, state.team, notes=await self.engine.recollection(lead))
             self.engine.record(
                 Opened(
                     conversation=LEAD,
@@ -43,10 +49,19 @@ class Lead:
                     prompt=prompts.lead_opening(state, files, earlier),
                 )
             )
-        if state.options.plan and not state.drafts:
-            self.engine.record(Drafted(tasks=state.options.plan))
+        if not state.drafts and (given := state.options.plan or self._addressed):
+            self.engine.record(Drafted(tasks=given))
 
     async def see_through(self) -> RunEnded:
+        report = ""
+        try:
+            ending = await self._lead_rounds()
+            report = ending.report
+            return ending
+        finally:
+            await leave_copies(self.engine, report)
+
+    async def _lead_rounds(self) -> RunEnded:
         state = self.state
         while True:
             async with self.engine.reading_desk(state.head) as desk:
@@ -58,14 +73,15 @@ class Lead:
                     report = await Turn(self.engine, LEAD, desk, self._tools).take()
                     if state.unheard and not state.draft:
                         self.engine.record(Prompted(conversation=LEAD, text=prompts.said(state)))
-                    elif not state.draft:
-                        return self._ending(report)
+                    elif not state.draft and (ending := self._ending(report)):
+                        return ending
 
     async def _settle(self, draft: tuple[Task, ...]) -> None:
         """Dispatch the draft, or send it back."""
         state = self.state
         earlier = {*state.tasks, *state.results}
-        tasks = plans.with_fresh_ids(plans.as_attempts(draft, state.team), earlier)
+        spread = draft if draft == self._addressed else plans.as_attempts(draft, state.team)
+        tasks = plans.with_fresh_ids(spread, earlier)
         if cycle := plans.find_cycle(tasks):
             await self._untangle(tasks, cycle)
         elif objection := await self._objection(tasks):
@@ -109,14 +125,24 @@ class Lead:
         )
         self.engine.record(PlanReturned(text=text))
 
-    def _ending(self, report: str) -> RunEnded:
-        final = self.state.conversations[LEAD].final
+    def _ending(self, report: str) -> RunEnded | None:
+        """`None` if the lead still owes the output, and has been reminded."""
+        final, wanted = self.state.conversations[LEAD].final, self.state.options.output
+        try:
+            data = wanted and accepted(wanted, final.arguments.get("output") if final else report)
+        except ToolError as error:
+            self._reminders += 1
+            if self._reminders > MAX_REMINDERS:
+                raise GaveUpError(f"The lead gave no usable output. {error}") from None
+            self.engine.record(Prompted(conversation=LEAD, text=f"{error}\n{prompts.NO_OUTPUT}"))
+            return None
         named = str(final.arguments.get("recommend")) if final else None
         cut_short = self.engine.wanted_more_rounds or _fell_short(self.state)
         return RunEnded(
             status="ready",
             ended_by="round_limit" if cut_short else "lead",
             report=report,
+            output=data,
             recommended=named if named in self.state.results else None,
         )
 

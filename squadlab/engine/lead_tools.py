@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
 
 from squadlab.engine import plans
 from squadlab.engine.context import Engine
 from squadlab.engine.directions import follow
+from squadlab.engine.output import accepted
 from squadlab.errors import ToolError
 from squadlab.journal.events import Drafted
-from squadlab.tools.kit import tools_of
 from squadlab.tools.tool import Caller, Tool, tool
+from squadlab.values.conversation import Image
+from squadlab.values.options import Output
 from squadlab.values.task import Kind, Names, Task
 from squadlab.values.team import unused
 
@@ -74,8 +76,24 @@ def lead_tools(engine: Engine) -> dict[str, Tool]:
             _check_recommendation(engine, recommend)
         return "Noted."
 
-    own = (write_plan, edit_plan, hand_off, follow_directions, mark_done)
-    return tools_of(state.team.lead, own)
+    wanted = state.options.output
+    ending = _with_output(mark_done, wanted) if wanted else mark_done
+    own = (write_plan, edit_plan, hand_off, follow_directions, ending)
+    return engine.tools_for(state.team.lead, own)
+
+
+def _with_output(plain: Tool, wanted: Output) -> Tool:
+    shape: Any = WithJsonSchema(wanted.json_schema)
+
+    @tool(final=True)
+    async def mark_done(
+        caller: Caller, report: str, output: Annotated[Any, shape], recommend: str = ""
+    ) -> str | Image:
+        """End the run, with your final report, the answer as data, and the best result's id."""
+        accepted(wanted, output)
+        return await plain.action(caller, report=report, recommend=recommend)
+
+    return mark_done
 
 
 def recommendable(engine: Engine) -> list[str]:

@@ -62,6 +62,7 @@ class Assignment:
         if self.conversation in self.state.conversations:
             return
         files = await self.engine.site.files(desk.commit)
+        notes = await self.engine.recollection(self.agent)
         prompt = prompts.task_opening(self.state, self.task, files)
         self.engine.record(
             Opened(
@@ -70,7 +71,7 @@ class Assignment:
                 agent=self.agent.name,
                 lane=lane,
                 task=self.id,
-                system=prompts.system(self.agent, self.state.team),
+                system=prompts.system(self.agent, self.state.team, notes=notes),
                 prompt=prompt,
             )
         )

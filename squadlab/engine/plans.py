@@ -1,5 +1,6 @@
 """Rules for plans: what makes one valid, and how it is shaped before dispatch."""
 
+import re
 from collections.abc import Collection, Sequence
 from graphlib import CycleError
 from itertools import pairwise
@@ -42,6 +43,18 @@ def _members_by_name(team: Team) -> dict[str, str]:
     roles = [member.role for member in team.members]
     by_role = {member.role: member.name for member in team.members if roles.count(member.role) == 1}
     return by_role | {member.name.casefold(): member.name for member in team.members}
+
+
+def addressed(objective: str, team: Team) -> Task | None:
+    """The one task in "McManus, look at this". Addressing several members takes a plan."""
+    names = "|".join(sorted((re.escape(one.name) for one in team.members), key=len, reverse=True))
+    found = re.match(
+        rf"(?:@({names})[\s,:]|({names})\s*[,:\uff0c\uff1a])\s*(?=\S)", objective, re.I
+    )
+    if not found or re.match(rf"(and\s+)?@?({names})(?!\w)", objective[found.end() :], re.I):
+        return None
+    name = _members_by_name(team).get((found[1] or found[2]).casefold())
+    return Task(id="task", text=objective, agent=name) if name else None
 
 
 def with_fresh_ids(tasks: Sequence[Task], earlier: Collection[str]) -> tuple[Task, ...]:

@@ -36,7 +36,7 @@ async def review(engine: Engine, task: TaskState, desk: Desk, answer: str) -> st
 async def _open(engine: Engine, reviewer: Agent, lane: str, task: TaskState, answer: str) -> str:
     state, name = engine.state, f"review:{task.round}:{reviewer.name}:{task.task.id}"
     if name not in state.conversations:
-        diff = ""
+        diff, notes = "", await engine.recollection(reviewer)
         if task.base and task.commit:
             diff = (await in_thread(engine.site.repository.change, task.base, task.commit)).diff
         engine.record(
@@ -46,7 +46,7 @@ async def _open(engine: Engine, reviewer: Agent, lane: str, task: TaskState, ans
                 agent=reviewer.name,
                 lane=lane,
                 task=task.task.id,
-                system=prompts.system(reviewer, state.team, reviewing=True),
+                system=prompts.system(reviewer, state.team, reviewing=True, notes=notes),
                 prompt=prompts.review_opening(state, task, answer, diff),
             )
         )

@@ -1,7 +1,7 @@
 """Everything that can happen in a run. One event is one line of its journal."""
 
 import time
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -236,6 +236,8 @@ class RunEnded(Event):
     report: str = ""
     recommended: str | None = None
     error: str | None = None
+    output: Any = None
+    """The JSON data that `output=` asked for."""
 
 
 class Resumed(Event):

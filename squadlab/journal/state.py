@@ -170,6 +170,7 @@ class RunState:
     ended_by: EndedBy | None = None
     error: str | None = None
     report: str = ""
+    output: object = None
     recommended: str | None = None
     snapshot: str = ""
     work: str = ""

@@ -3,8 +3,9 @@
 import math
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from squadlab.engine.output import build
 from squadlab.errors import InvalidValueError
 from squadlab.journal import outcome
 from squadlab.journal.events import EndedBy
@@ -52,6 +53,16 @@ class RunRecord:
     def report(self) -> str:
         """The lead's final report, or the answer to an objective that only needs one."""
         return self._state.report
+
+    @property
+    def output(self) -> Any:
+        """The instance that `output=` asked for, or `None` if the run has not given one.
+
+        In a process that never had the class, it is the JSON data, for `Model.model_validate`.
+        """
+        state = self._state
+        wanted = state.options.output
+        return None if not wanted or state.output is None else build(wanted, state.output)
 
     @property
     def cost(self) -> float:

@@ -7,12 +7,15 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Literal, NamedTuple
 
 from squadlab.errors import InvalidValueError, UnknownSquadError
 from squadlab.home import home
 from squadlab.teams import documents, workspaces
-from squadlab.teams.trust import warn_of_losses
+from squadlab.teams.templates import template
+from squadlab.teams.trust import disarmed, warn_of_losses
 from squadlab.teams.workspaces import MANIFEST, OWN, Location, Manifest
+from squadlab.values.role import role_of
 from squadlab.values.team import Team, folded, unused
 from squadlab.values.value import Record
 
@@ -35,6 +38,17 @@ class Saved(Record):
     def own_folder(self) -> Path:
         """Where its memory is kept."""
         return self.workspace / OWN if self.workspace else home() / SHELF / self.id
+
+    def checked_folder(self) -> Path:
+        return workspaces.allowed(self.workspace) / OWN if self.workspace else self.own_folder
+
+
+class Found(NamedTuple):
+    """What importing a folder would do."""
+
+    mode: Literal["open", "restore", "create"]
+    path: Path
+    squad: Team
 
 
 def listing() -> list[Saved]:
@@ -102,6 +116,18 @@ def check_workspace(path: Location, squad: str | None = None) -> Path:
     return folder
 
 
+def inspect_workspace(path: Location, trust: bool = False) -> Found:
+    """The folder's saved squad, else the one in its manifest, else a blank one. It only reads."""
+    folder = workspaces.allowed(path)
+    if live := next((saved for saved in listing() if saved.workspace == folder), None):
+        workspaces.manifest(folder)
+        return Found("open", folder, live.squad)
+    if manifest := workspaces.manifest(check_workspace(folder)):
+        team = manifest.squad if trust or _was_ours(manifest) else disarmed(manifest.squad)
+        return Found("restore", folder, team.replace(name=free_name(team.name)))
+    return Found("create", folder, template("blank").squad.replace(name=free_name(folder.name)))
+
+
 def save(
     team: Team,
     workspace: Location | None = None,
@@ -131,27 +157,42 @@ def delete(name: str, keep_workspace: bool = True) -> None:
         shutil.rmtree(shelf / saved.id, ignore_errors=True)
 
 
-def was_ours(manifest: Manifest) -> bool:
+def _was_ours(manifest: Manifest) -> bool:
     """Whether this is exactly a squad that was saved here, not one that someone else wrote."""
     places = (_file(manifest.id), _trace(manifest.id)) if _ID.fullmatch(manifest.id) else ()
     return any(documents.load(p, Saved).squad == manifest.squad for p in places if p.exists())
 
 
 def _store(team: Team, workspace: Location | None, old: Saved | None) -> Saved:
-    check_name(team.name, old and old.id)
-    saved = Saved(id=old.id if old else os.urandom(6).hex(), squad=Team(**dict(team)))
+    own = old.id if old else None
+    check_name(team.name, own)
+    saved = Saved(id=own or os.urandom(6).hex(), squad=Team(**dict(team)))
     place = old.workspace if old and workspace is None else workspace
     if place is None:
+        _onboard(saved)
         documents.write(_file(saved.id), saved)
         return saved
-    folder = check_workspace(place, old and old.id)
+    folder = check_workspace(place, own)
     with workspaces.prepared(folder) as is_new:
         made = is_new or bool(old and old.made_workspace and _still_ours(old, folder))
         saved = saved.model_copy(update={"workspace": folder, "made_workspace": made})
         with _moving(old, saved):
+            _onboard(saved)
             documents.write(folder / MANIFEST, Manifest(id=saved.id, squad=saved.squad))
             documents.write(_file(saved.id), saved)
     return saved
+
+
+def _onboard(saved: Saved) -> None:
+    from squadlab.teams.casting.store import Casting
+    from squadlab.teams.memory import Memory
+
+    Casting(saved.own_folder).name(saved.squad.agents)
+    memory = Memory(saved.own_folder)
+    for agent in saved.squad.agents:
+        parts = (agent.personality, agent.backstory, agent.job and f"Job: {agent.job}")
+        charter = "\n\n".join(filter(None, (*parts, agent.instructions)))
+        memory.onboard(agent.name, role_of(agent.role).title, charter, saved.squad.description)
 
 
 @contextmanager
@@ -159,15 +200,21 @@ def _moving(old: Saved | None, new: Saved) -> Iterator[None]:
     """Memory follows a squad to a new workspace, and the old one stops naming it."""
     moves = old is not None and old.workspace != new.workspace
     if old and moves:
-        for file in (*old.own_folder.glob("agents/*/*.md"), *old.own_folder.glob("decisions.md")):
-            target = new.own_folder / file.relative_to(old.own_folder)
-            if not (file.is_symlink() or target.parent.is_symlink() or os.path.lexists(target)):
-                target.parent.mkdir(mode=0o700, exist_ok=True)
-                shutil.copy(file, target)
+        _copy_missing(old.own_folder, new.own_folder)
     yield
     if old and moves and old.workspace and _still_ours(old):
         with suppress(OSError):
             (old.workspace / MANIFEST).unlink()
+
+
+def _copy_missing(source: Path, target: Path) -> None:
+    from squadlab.teams.folders.state import StateFolder
+
+    old, new = StateFolder(source), StateFolder(target)
+    for pattern in ("agents/*/*", "casting/*", "decisions.md"):
+        for name in (path.relative_to(source).as_posix() for path in source.glob(pattern)):
+            if old.file(name) and not new.file(name):
+                new.write_text(name, old.text(name))
 
 
 def _still_ours(saved: Saved, folder: Path | None = None) -> bool:

@@ -52,13 +52,13 @@ class Shelf(Generic[M]):
         return documents.load(self._file(name), self.kind) if self.has(name) else None
 
     def put(self, name: str, entry: M) -> M:
-        self._require_own(name)
+        self.require_own(name)
         with documents.editing(f"{self.noun}s"):
             documents.write(self._file(name), entry)
         return entry
 
     def remove(self, name: str) -> None:
-        self._require_own(name)
+        self.require_own(name)
         with documents.editing(f"{self.noun}s"):
             self._file(name).unlink(missing_ok=True)
 
@@ -66,7 +66,7 @@ class Shelf(Generic[M]):
         numbered = (f"{name[:70]} {number}" for number in range(2, 100_000))
         return next(one for one in numbered if not self.has(one)) if self.has(name) else name
 
-    def _require_own(self, name: str) -> None:
+    def require_own(self, name: str) -> None:
         if key_of(name) in self.built_in():
             raise InvalidValueError(
                 f"The {self.noun} {name!r} is built in, and cannot be changed or deleted. "

@@ -44,4 +44,4 @@ def disarmed_agent(agent: Agent) -> Agent:
 
 
 def disarmed(team: Team) -> Team:
-    return team.replace(agents=[disarmed_agent(agent) for agent in team.agents])
+    return team.replace(agents=[disarmed_agent(agent) for agent in team.agents], folder=None)

@@ -3,7 +3,7 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -37,6 +37,17 @@ def allowed(path: Location) -> Path:
     if fault := _fault(folder):
         leads = "" if folder == given else f" (which leads to {folder})"
         raise InvalidValueError(f"The workspace {given}{leads} {fault}. Choose another folder.")
+    return folder
+
+
+def existing(path: Path) -> Path:
+    """A recorded workspace, checked again."""
+    folder = allowed(path)
+    if not folder.is_dir():
+        raise WorkspaceError(
+            f"The workspace {path} is gone. squad.save() makes it again, "
+            "and squad.save(workspace=...) sets another."
+        )
     return folder
 
 
@@ -106,6 +117,14 @@ def _make(folder: Path) -> None:
         raise WorkspaceError(
             f"Cannot use {folder} as a workspace: {error.filename or folder}: {error.strerror}."
         ) from error
+
+
+def leave(path: Path, name: str, texts: Mapping[str, str]) -> None:
+    """Write a file of this name into some of the workspace's parts."""
+    folder = existing(path)
+    _make(folder)
+    for part, text in texts.items():
+        documents.write_text(folder / OWN / part / name, text)
 
 
 def clear(folder: Path, whole: bool) -> None:

@@ -1,6 +1,7 @@
 """What `allow=` grants a run, beyond its worktrees."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -15,6 +16,8 @@ _HOST = re.compile(r"(\*\.)?([a-z0-9-]+\.)+[a-z0-9-]+|localhost")
 class Grants(Record):
     tools: tuple[str, ...] = ()
     hosts: tuple[str, ...] = ()
+    private_hosts: tuple[str, ...] = ()
+    """Hosts that `fetch_url` may reach although their address is private."""
     readable: tuple[str, ...] = ()
     writable: tuple[str, ...] = ()
     unconfined: bool = False
@@ -28,7 +31,7 @@ class Grants(Record):
 
 
 def parse_grants(allow: Iterable[str | Path] | str | Path) -> Grants:
-    found: dict[str, list[str]] = {"tools": [], "hosts": [], "readable": [], "writable": []}
+    found: dict[str, list[str]] = defaultdict(list)
     entries = [allow] if isinstance(allow, str | Path) else list(allow)
     for entry in entries:
         if entry != "unconfined":
@@ -43,6 +46,8 @@ def _classify(entry: str | Path) -> tuple[str, str]:
         return "readable", _existing(text)
     if text.startswith("write:"):
         return "writable", _existing(text.removeprefix("write:"))
+    if re.fullmatch(r"private:[a-zA-Z0-9.:-]+", text):
+        return "private_hosts", text.removeprefix("private:").lower()
     if text in _ACTIONS:
         return "tools", text
     if text == "network":
@@ -51,7 +56,8 @@ def _classify(entry: str | Path) -> tuple[str, str]:
         return "hosts", text.lower()
     raise InvalidValueError(
         f"allow= does not understand {entry!r}. It takes a host (example.org, *.example.org), "
-        "a path to read (/data, ./data), write:PATH, a tool's name, network, or unconfined"
+        "a path to read (/data, ./data), write:PATH, private:HOST, a tool's name, network, "
+        "or unconfined"
     )
 
 

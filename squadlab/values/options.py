@@ -1,5 +1,7 @@
 """What one run is asked to do, and within which limits."""
 
+from typing import Any
+
 from pydantic import Field
 
 from squadlab.values.agent import Seconds, Text
@@ -21,6 +23,13 @@ class Input(Record):
     source: str
 
 
+class Output(Record):
+    """The shape of the answer that a run owes."""
+
+    name: str
+    json_schema: dict[str, Any]
+
+
 class RunOptions(Value):
     objective: Text = Field(min_length=1, max_length=200_000)
     project: str | None = None
@@ -38,6 +47,12 @@ class RunOptions(Value):
     token_budget: int = Field(default=DEFAULT_TOKEN_BUDGET, gt=0)
     """The cap on the tokens of unpriced models."""
     time_limit: Seconds | None = None
+    output: Output | None = None
+    workspace: str | None = None
+    memory: str | None = None
+    """The folder of the squad's memory. `None`: memory lasts for this run alone."""
+    remember: bool = True
+    """Whether the run may write to the squad's memory and workspace."""
 
     @property
     def dollars(self) -> float:

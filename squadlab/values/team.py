@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Container, Mapping
 from itertools import count
-from typing import Literal, Self
+from typing import Any, Literal, Self, cast
 
 from pydantic import Field, field_validator
 
@@ -42,24 +42,49 @@ class Team(Value):
     """Members make rival attempts, which are compared and never merged."""
     approve_plan: bool = False
     approvals: Approvals = "sandboxed"
+    folder: str | None = None
+    """The `.squad/` folder that it was opened from, which holds its memory."""
 
     @field_validator("agents")
     @classmethod
     def _one_lead_and_members_with_jobs(cls, agents: tuple[Agent, ...]) -> tuple[Agent, ...]:
-        agents = _named(agents)
-        leads = [agent.name for agent in agents if agent.is_lead]
+        _require_distinct(agents)
+        leads = [agent.name or "Lead" for agent in agents if agent.is_lead]
         if not leads:
             raise ValueError('a squad needs a lead. Add sl.Agent(role="lead")')
         if len(leads) > 1:
             raise ValueError(f"a squad has exactly one lead, not {len(leads)}: {', '.join(leads)}")
         if len(agents) == 1:
             raise ValueError("a squad needs a member besides its lead, who does not implement")
-        if idle := [agent.name for agent in agents if not agent.is_lead and not agent.job]:
+        if idle := [a.name or role_of(a.role).title for a in agents if not (a.is_lead or a.job)]:
             raise ValueError(
                 f"every member needs a job, and {', '.join(idle)} has none. "
                 'Say what it does, such as job="writes the tests"'
             )
-        return agents
+        return cls._named(agents)
+
+    @classmethod
+    def _named(cls, agents: tuple[Agent, ...]) -> tuple[Agent, ...]:
+        """Bare data calls the nameless by their roles. A squad casts them."""
+        taken = {agent.name.casefold() for agent in agents}
+        named = []
+        for agent in agents:
+            name = agent.name or unused(role_of(agent.role).title, taken, " ")
+            taken.add(name.casefold())
+            named.append(agent.model_copy(update={"name": name}))
+        return tuple(named)
+
+    @property
+    def summary(self) -> str:
+        """Who leads and how many work at once, in plain words."""
+        seats = sum(member.copies or self.max_parallel for member in self.members)
+        at_once = min(seats, self.max_parallel)
+        return (
+            f"{self.lead.name} leads {', '.join(member.name for member in self.members)}. "
+            f"{'One works at a time' if at_once == 1 else f'Up to {at_once} work at once'}, "
+            f"for at most {self.max_rounds} round{'s' * (self.max_rounds > 1)}, "
+            "on separate copies of the project."
+        )
 
     @property
     def lead(self) -> Agent:
@@ -81,37 +106,50 @@ class Team(Value):
         names = ", ".join(agent.name for agent in self.agents)
         raise InvalidValueError(f"{self.name} has no agent called {name!r}. Its agents: {names}")
 
-    def models_by_agent(self, models: Routing) -> dict[str, ModelChoice]:
-        """Whom a routing gives which model. An agent's name counts before its role."""
-        if not isinstance(models, Mapping):
-            return {agent.name: models for agent in self.agents}
-        roles = {agent.role for agent in self.agents}
-        by_role = {key.lower(): model for key, model in models.items() if key.lower() in roles}
-        chosen = {agent.name: by_role[agent.role] for agent in self.agents if agent.role in by_role}
-        names = {agent.name for agent in self.agents}
-        return chosen | {
-            self.agent(key).name: model
-            for key, model in models.items()
-            if key in names or key.lower() not in roles
-        }
+    def add(self, *agents: Agent) -> Self:
+        """A copy with more agents. A lead replaces the lead."""
+        leads = [agent for agent in agents if agent.is_lead] or [self.lead]
+        kept = [one for agent in self.agents for one in (leads if agent.is_lead else [agent])]
+        return self.replace(agents=[*kept, *(agent for agent in agents if not agent.is_lead)])
 
-    def with_models(self, models: Routing) -> Self:
-        """A copy with one model for everyone, or with models by agent name or role."""
-        chosen = self.models_by_agent(models)
+    def remove(self, *names: str) -> Self:
+        gone = {self.agent(name).name for name in names}
+        return self.replace(agents=[agent for agent in self.agents if agent.name not in gone])
+
+    def edit(self, agent: str, /, **changes: Any) -> Self:
+        """A copy with some of one agent's fields changed. A new role brings its usual tools."""
+        old = self.agent(agent)
+        new = old.with_role(changes.pop("role", old.role)).replace(**changes)
+        return self.replace(agents=[new if one is old else one for one in self.agents])
+
+    def models_by_agent(self, models: Routing) -> dict[str, ModelChoice]:
+        """Who gets which model. A name counts before a role, and remote agents keep theirs."""
+        local = [agent for agent in self.agents if not agent.node]
+        if not isinstance(models, Mapping):
+            return {agent.name: models for agent in local}
+        roles, names = {a.role for a in self.agents}, {a.name for a in self.agents}
+        by_role = {key.lower(): model for key, model in models.items() if key.lower() in roles}
+        chosen = {agent.name: by_role[agent.role] for agent in local if agent.role in by_role}
+        for key, model in models.items():
+            if key in names or key.lower() not in roles:
+                if (agent := self.agent(key)).node:
+                    raise InvalidValueError(
+                        f"{agent.name} is pinned to the node {agent.node!r}. "
+                        f"To change its model there: squad.edit({agent.name!r}, model=...)"
+                    )
+                chosen[agent.name] = model
+        return chosen
+
+    def with_models(self, models: ModelChoice | Mapping[str, ModelChoice | None] | None) -> Self:
+        """A copy with one model for everyone, or models by name or role. `None` is the default."""
+        chosen = self.models_by_agent(cast(Routing, models))
         agents = [agent.replace(model=chosen.get(agent.name, agent.model)) for agent in self.agents]
         return self.replace(agents=agents)
 
 
-def _named(agents: tuple[Agent, ...]) -> tuple[Agent, ...]:
-    """Refuse a name used twice, and call the nameless by their roles."""
+def _require_distinct(agents: tuple[Agent, ...]) -> None:
     taken: set[str] = set()
     for name in (agent.name for agent in agents if agent.name):
         if folded(name) in taken:
             raise ValueError(f"two agents are called {name!r}. Rename one, or use copies=2")
         taken.add(folded(name))
-    named = []
-    for agent in agents:
-        name = agent.name or unused(role_of(agent.role).title, taken, " ")
-        taken.add(folded(name))
-        named.append(agent.model_copy(update={"name": name}))
-    return tuple(named)

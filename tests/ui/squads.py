@@ -29,7 +29,10 @@ def gate(reply):
 def job(*replies, lead=("All done.",), objective="Fix the sum"):
     """A squad whose developer gives these replies, and the arguments that start it."""
     scripted = ScriptedModel({"Dev": replies, "Lead": lead}).__enter__()
-    agents = [Agent(role="lead"), Agent(name="Dev", role="developer", job="writes the code")]
+    agents = [
+        Agent(name="Lead", role="lead"),
+        Agent(name="Dev", role="developer", job="writes the code"),
+    ]
     project = Path(tempfile.mkdtemp(dir="."))
     (project / "calc.py").write_text("total = 2 - 2\n")
     plan = [Task(id="build", text=objective, agent="Dev")]

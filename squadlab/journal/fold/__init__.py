@@ -73,6 +73,7 @@ def _run_ended(state: RunState, event: e.RunEnded) -> None:
     _halt(state, event.at)
     state.status, state.ended_by, state.error = event.status, event.ended_by, event.error
     state.report, state.recommended, state.last_at = event.report, event.recommended, event.at
+    state.output = event.output
 
 
 def _resumed(state: RunState, event: e.Resumed) -> None:

@@ -1,13 +1,15 @@
 """Templates: squads to start from. The built-in ones are the TOML files beside this one."""
 
+import json
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 from pydantic import Field
 
 from squadlab.errors import InvalidValueError
-from squadlab.teams import documents, trust
+from squadlab.teams import backend_ai, documents
 from squadlab.teams.shelf import Shelf, key_of
+from squadlab.teams.trust import disarmed, warn_of_losses
 from squadlab.teams.workspaces import Location
 from squadlab.values.agent import Text
 from squadlab.values.team import Team
@@ -54,9 +56,11 @@ def save_template(
     team: Team, name: str | None = None, category: Category = "custom", icon: str = ""
 ) -> Template:
     """Keep a squad in the gallery, in place of the user's template of that name."""
-    trust.warn_of_losses(team.agents)
+    warn_of_losses(team.agents)
     name = team.name if name is None else name
-    made = Template(name=name, category=category, icon=icon, squad=Team(**dict(team)))
+    made = Template(
+        name=name, category=category, icon=icon, squad=Team(**dict(team) | {"folder": None})
+    )
     return _SHELF.put(made.name, made)
 
 
@@ -64,5 +68,35 @@ def delete_template(name: str) -> None:
     _SHELF.remove(template(name).name)
 
 
-def export_template(name: str, path: Location) -> Path:
-    return documents.write(Path(path).expanduser(), template(name))
+def export_template(name: str, path: Location, for_backend_ai: bool = False) -> Path:
+    """Write a template as JSON. Backend.AI GO's format has no place for limits or copies."""
+    found, file = template(name), Path(path).expanduser()
+    if not for_backend_ai:
+        return documents.write(file, found)
+    labels = {"id": f"user-{key_of(found.name)}", "icon": found.icon, "category": found.category}
+    fields = backend_ai.fields_of(found.squad) | labels
+    return documents.write_text(file, json.dumps(fields, indent=2, ensure_ascii=False) + "\n")
+
+
+def import_template(path: Location, trust: bool = False) -> str:
+    """Add a template from squadlab's JSON or Backend.AI GO's. Returns its name, numbered if taken.
+
+    `trust` keeps the servers, key variables and prices that the file gives its models.
+    """
+    found = _read(Path(path).expanduser())
+    team = found.squad if trust else disarmed(found.squad)
+    return save_template(team, _SHELF.free_name(found.name), found.category, found.icon).name
+
+
+def _read(file: Path) -> Template:
+    fields = documents.read(file)
+    with documents.blaming(file):
+        if "squad" in fields:
+            return Template.model_validate(fields)
+        team, category = backend_ai.team_from(fields), str(fields.get("category")).lower()
+        return Template(
+            name=team.name,
+            category=category if category in get_args(Category) else "custom",
+            icon=str(fields.get("icon") or "")[:40],
+            squad=team,
+        )
