@@ -108,3 +108,15 @@ class TrackerError(SquadlabError):
 
     status: int | None = None
     """The HTTP status, if the server answered with an error."""
+
+
+class CodingAgentError(ProviderError):
+    """A third party's coding agent crashed, broke the protocol or gave up."""
+
+
+class AgentUnavailableError(CodingAgentError):
+    """A coding agent is missing, signed out or turned off, or lacks the model asked for."""
+
+
+class McpError(SquadlabError):
+    """An MCP server cannot be reached, or is not as it was described."""
