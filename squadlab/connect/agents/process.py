@@ -1,0 +1,101 @@
+"""A coding agent's process, as a transport for the protocol's messages."""
+
+import asyncio
+import contextlib
+import json
+from pathlib import Path
+from typing import Any, Self
+
+from squadlab.connect.agents.launch import Launch
+from squadlab.connect.mcp.keeper import kept
+from squadlab.errors import CodingAgentError
+
+MAX_LINE_BYTES = 64 << 20
+MAX_STRAY_LINES = 100
+_TAIL_BYTES = 1500
+
+
+class AgentProcess:
+    """Unlike the SDK's own transport, it bounds what a broken agent can make us read."""
+
+    def __init__(self, process: asyncio.subprocess.Process) -> None:
+        self._process = process
+        self._tail = b""
+        self._stray_lines = 0
+        self._fault = ""
+        self._listening = asyncio.create_task(self._read_errors())
+        self.last_result: dict[str, Any] = {}
+        """As it came, with the fields that the SDK does not know."""
+
+    @classmethod
+    async def start(cls, launch: Launch, folder: Path) -> Self:
+        pipe = asyncio.subprocess.PIPE
+        try:
+            process = await asyncio.create_subprocess_exec(
+                *kept([launch.program or launch.preset.command[0], *launch.arguments]),
+                stdin=pipe,
+                stdout=pipe,
+                stderr=pipe,
+                cwd=folder,
+                env=launch.preset.environment(launch.variables) | {"PWD": str(folder)},
+                limit=MAX_LINE_BYTES,
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise CodingAgentError(f"{launch.preset.title} cannot start: {error}") from None
+        return cls(process)
+
+    async def send(self, message: dict[str, Any]) -> None:
+        assert self._process.stdin
+        self._process.stdin.write(json.dumps(message).encode() + b"\n")
+        await self._process.stdin.drain()
+
+    async def receive(self) -> dict[str, Any] | None:
+        while self._stray_lines < MAX_STRAY_LINES and (line := await self._line()):
+            await asyncio.sleep(0)  # A flood must not take the loop from other agents.
+            with contextlib.suppress(ValueError, RecursionError):
+                if isinstance(message := json.loads(line), dict) and "jsonrpc" in message:
+                    if isinstance(result := message.get("result"), dict):
+                        self.last_result = result
+                    self._stray_lines = 0
+                    return message
+            self._stray_lines += 1
+            self._remember(line)
+        if self._stray_lines >= MAX_STRAY_LINES:
+            self._fault = "prints text that is not the Agent Client Protocol"
+        return None
+
+    async def close(self) -> None:
+        """End it and all that it started, and wait until they are gone."""
+        assert self._process.stdin and self._process.stdout
+        self._process.stdin.transport.abort()
+        with contextlib.suppress(ProcessLookupError):
+            self._process.terminate()
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(15):
+                await self._listening
+                await self._process.wait()
+
+    def last_words(self) -> str:
+        """The end of what it printed besides messages."""
+        return self._tail.decode(errors="replace").strip()
+
+    def what_happened(self) -> str:
+        return self._fault or f"ended early, with exit code {self._process.returncode}"
+
+    async def _line(self) -> bytes:
+        assert self._process.stdout
+        try:
+            return await self._process.stdout.readline()
+        except ValueError:
+            self._fault = f"printed a line of more than {MAX_LINE_BYTES >> 20} MB"
+            return b""
+
+    async def _read_errors(self) -> None:
+        assert self._process.stderr
+        while data := await self._process.stderr.read(1 << 16):
+            self._remember(data)
+            await asyncio.sleep(0)
+
+    def _remember(self, data: bytes) -> None:
+        self._tail = (self._tail + data[-_TAIL_BYTES:])[-_TAIL_BYTES:]

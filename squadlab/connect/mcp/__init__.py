@@ -1,0 +1,1 @@
+"""The Model Context Protocol: other servers' tools for our agents, and ours for coding agents."""
