@@ -5,7 +5,7 @@ import pytest
 
 import squadlab as sl
 from squadlab.testing import ScriptedModel
-from tests.squads import BROKEN, FIXED, REVIEWER, WRONG, make_project, squad
+from tests.squads import BROKEN, CHECK, FIXED, REVIEWER, WRONG, make_project, squad
 
 UNITTEST = "python -m unittest"
 PYTEST = "python -m pytest -q -p no:cacheprovider"
@@ -91,11 +91,32 @@ def test_the_search_follows_imports_and_undoes_its_tries_elsewhere(tmp_path):
     assert result(run, "calc.py") == calc
 
 
-def test_other_work_reads_what_is_named_and_cannot_be_done_before_it_is_written(tmp_path):
-    write = json.dumps({"name": "write_file", "arguments": {"path": "NOTES.md"}})
-    done = json.dumps({"name": "mark_done", "arguments": {"report": "Written."}})
-    answers = [write, "```\nIt subtracts.\n```", done]
-    run, asked = play(tmp_path, {}, answers, objective="Describe calc.py in NOTES.md.", check=None)
+def test_a_named_file_is_written_from_the_other_named_files(tmp_path):
+    answers = ["```\nIt subtracts.\n```"]
+    run, [asked] = play(tmp_path, {}, answers, objective="Describe calc.py in NOTES.md", check=None)
     assert result(run, "NOTES.md") == "It subtracts.\n"
-    assert "a - b" in asked[0].prompt
-    assert "mark_done" not in json.dumps(asked[0].body["response_format"])
+    assert "a - b" in asked.prompt
+
+
+def test_a_new_function_is_added_without_losing_the_others(tmp_path):
+    half = "def half(a):\n    return a / 2\n"
+    run, _ = play(tmp_path, {}, [code(half)], objective="Add half to calc.py.", check=None)
+    assert result(run, "calc.py") == f"{BROKEN}\n\n{half}"
+
+
+def test_a_question_changes_no_file_and_its_answer_is_the_report(tmp_path):
+    run, _ = play(tmp_path, {}, ["It subtracts."], objective="What does calc.py do?", check=None)
+    assert (run.report, len(run.results)) == ("It subtracts.", 0)
+
+
+def test_with_no_traceback_a_file_is_read_before_it_can_be_written(tmp_path):
+    def chosen(name, **arguments):
+        return json.dumps({"name": name, "arguments": arguments})
+
+    answers = [chosen("read_file", path="calc.py"), chosen("write_file", path="calc.py")]
+    answers += [code(FIXED), chosen("mark_done", report="Fixed.")]
+    run, asked = play(tmp_path, {"README": "Sums."}, answers, check=CHECK)
+    offered = [json.dumps(turn.body.get("response_format")) for turn in asked]
+    assert run.passed
+    assert "write_file" not in offered[0]
+    assert "mark_done" not in offered[1]

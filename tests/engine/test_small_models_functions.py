@@ -30,6 +30,10 @@ def test_only_the_body_of_the_function_changes(code):
     assert spliced(AREA, code) == SOURCE.replace("return 0", "return 1")
 
 
+def test_a_method_that_calls_its_namesake_is_not_copied_out_of_its_class():
+    assert spliced(AREA, "def area(self):\n    return self.shape.area\n").count("def area") == 1
+
+
 def test_what_the_new_code_needs_comes_along():
     code = "import math\ndef radius():\n    return TWO\nTWO = 2\n"
     names = {}

@@ -108,13 +108,34 @@ def spliced(targets: Sequence[Function], code: str) -> str:
         raise ToolError(f"That is not valid Python that defines {targets[0].name}.")
     pieces = {old.span: old.rewritten_as(new) for old, new in pairs}
     used = {name for _, new in pairs for name in names_in(new.node)}
-    if added := _additions(module, reply, used):
+    if added := _additions(module, reply, used - {old.name for old, _ in pairs}):
         line = _after_the_imports(module)
         pieces[range(line, line)] = added if module.imports else f"{added}\n\n"
     result = Module(module.path, module.replacing(pieces))
     if not result.functions:
         raise ToolError(f"That would leave {module.path} with a syntax error.")
     return result.text
+
+
+def extended(module: Module, code: str) -> str:
+    """The module with all the functions and classes of `code`: in place, or else at the end."""
+    reply = Module("", textwrap.dedent(code))
+    present = {one.name for one in module.functions}
+    present |= {name for node in module.tree.body for name in _bound(node)}
+    new = [
+        node
+        for node in reply.tree.body
+        if isinstance(node, Definition | ast.ClassDef) and node.name not in present
+        if not node.name.lower().startswith("test")
+    ]
+    added = ["\n".join(reply.lines(span_of(node))) for node in new]
+    grown = Module(module.path, "\n\n\n".join([module.text.rstrip("\n"), *added]) + "\n")
+    names = [one.name for one in grown.functions]
+    written = {one.name for one in reply.functions}
+    targets = [one for one in grown.functions if one.name in written and names.count(one.name) == 1]
+    if not targets:
+        raise ToolError("That is not valid Python that defines a function.")
+    return spliced(targets, code)
 
 
 def _additions(module: Module, reply: Module, used: set[str]) -> str:

@@ -1,17 +1,15 @@
-"""What a member does next: repair a function if a failing test points at one, else work freely."""
+"""What a member does next: repair a function if a failing test points at one, else its errand."""
 
-import re
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
-from squadlab.background import in_thread
 from squadlab.engine.small_models import repair
+from squadlab.engine.small_models.errands import Errand
 from squadlab.engine.small_models.functions import Module
 from squadlab.engine.small_models.suspects import Case, investigate
 from squadlab.engine.small_models.tracebacks import Failure, failures
 from squadlab.errors import WorkspaceError
-from squadlab.journal.outcome import is_test_file
 from squadlab.journal.state import TaskState
 from squadlab.providers.actions.fences import fenced
 from squadlab.providers.request import Guidance
@@ -20,11 +18,6 @@ from squadlab.values.conversation import AssistantMessage
 
 if TYPE_CHECKING:
     from squadlab.engine.turn import Turn
-
-TRIES_A_ROUND = 5
-FREE_STEPS = 10
-MAX_PATHS = 300
-_FILE_NAME = re.compile(r"(?<![\w./-])[\w-][\w./-]+\.[a-z]{1,4}\b(?![(\w])")
 
 
 class Member:
@@ -35,12 +28,15 @@ class Member:
         self.calls = [call for message in said for call in message.tool_calls]
         self.failing = self.state.passed(turn.desk.commit) is False
 
-    async def next_step(self) -> Guidance:
+    def next_step(self) -> Guidance:
+        commit = self.turn.desk.commit
         if self.failing and "write_file" in self.turn.tools:
-            start = self._best_commit()
-            if case := await in_thread(self._case, start):
-                return await in_thread(self._repairing, case, start)
-        return self._working_freely()
+            for start in dict.fromkeys([self._best_commit(), commit]):
+                if case := self._case(start):
+                    return self._repairing(case, start)
+        read = partial(self._read, commit)
+        failure = next(iter(self._failures(commit)), None)
+        return Errand(self.turn, self.task, self.files, self.calls, failure, read).next_step()
 
     def _best_commit(self) -> str:
         """A try is built on only if it fixed some tests and broke none."""
@@ -66,11 +62,11 @@ class Member:
 
     def _repairing(self, case: Case, start: str) -> Guidance:
         written = {call.arguments.get("path") for call in self.task.unsaved}
-        if not written and self.turn.conversation.tool_rounds < TRIES_A_ROUND:
+        if not written and self.turn.conversation.tool_rounds < repair.TRIES_A_ROUND:
             writes = [call for call in self.calls if call.name == "write_file"]
             tried = [call.arguments.get("content", "") for call in writes]
             return repair.attempt(case, len(writes), self._goal(), tried)
-        if written and self.turn.conversation.tool_rounds <= TRIES_A_ROUND:
+        if written and self.turn.conversation.tool_rounds <= repair.TRIES_A_ROUND:
             for file in self.repository.change(start, self.turn.desk.commit).files:
                 if file.path not in written and (text := self._read(start, file.path)):
                     return Guidance({"write_file": {"path": [file.path], "content": [text]}})
@@ -99,39 +95,3 @@ class Member:
             return self.repository.read(commit, path).decode("utf-8-sig").replace("\r\n", "\n")
         except (WorkspaceError, UnicodeError):
             return ""
-
-    def _working_freely(self) -> Guidance:
-        turn = self.turn
-        named = _FILE_NAME.findall(f"{self.state.options.objective} {self.task.task.text}")
-        traced = [path for one in self._failures(turn.desk.commit)[:1] for path, _ in one.frames]
-        seen = {call.arguments.get("path") for call in self.calls}
-        unread = [path for path in self.files if path not in seen]
-        first = [path for path in dict.fromkeys(named + traced) if path in self.files][:3]
-        if "read_file" in turn.tools and (due := [path for path in first if path in unread]):
-            return Guidance({"read_file": {"path": due[:1]}})
-        choices: dict[str, dict[str, Sequence[str]]] = {}
-        if turn.conversation.tool_rounds < min(FREE_STEPS, turn.agent.max_tool_rounds):
-            choices = self._reading(unread) | self._writing(named)
-        choices = {name: values for name, values in choices.items() if name in turn.tools}
-        owes_a_change = self.failing or any(path not in self.files for path in named)
-        if self.task.unsaved or not owes_a_change or "write_file" not in choices:
-            choices["mark_done"] = {"report": []}
-        retrying = self.task.setbacks or turn.conversation.repeats
-        return Guidance(choices, temperature=repair.RETRY_TEMPERATURE if retrying else 0.0)
-
-    def _reading(self, unread: Sequence[str]) -> dict[str, dict[str, Sequence[str]]]:
-        if len(unread) > MAX_PATHS:
-            return {"read_file": {"path": []}, "search": {"pattern": []}}
-        return {"read_file": {"path": unread}} if unread else {}
-
-    def _writing(self, named: Sequence[str]) -> dict[str, dict[str, Sequence[str]]]:
-        """Left free, a small model invents paths, edits the test, and writes a file for ever."""
-        written = {call.arguments.get("path") for call in self.task.unsaved}
-        read = [call.arguments.get("path") for call in self.calls if call.name == "read_file"]
-        known = [path for path in self.files if path in read or len(self.files) <= MAX_PATHS]
-        paths = [path for path in named or known if not (self.failing and is_test_file(path))]
-        paths = paths or [path for path in known if not is_test_file(path)]
-        left = [path for path in paths if path not in written]
-        if not paths:
-            return {} if written else {"write_file": {"path": []}}
-        return {"write_file": {"path": left}} if left else {}

@@ -18,7 +18,7 @@ from squadlab.values.conversation import AssistantMessage
 from squadlab.values.model import ModelSpec
 from squadlab.values.usage import Usage
 
-SIZES = {"1.7B": 7e9, "360M": 2.5e9, "135M": 0}
+SIZES = {"1.7B": 7.5e9, "360M": 2.5e9, "135M": 0}
 """The bytes of memory that a machine needs for each size of the default model."""
 MAX_TOKENS = 1024
 TIMEOUT = 1800.0

@@ -66,7 +66,7 @@ class Worker:
 
         which: Any = Which.Plain(model_id=folder)
         # Batches fail on a CPU, and each cached prefix can take hundreds of megabytes.
-        self.runner = Runner(which, in_situ_quant=quantization, max_seqs=1, prefix_cache_n=4)
+        self.runner = Runner(which, in_situ_quant=quantization, max_seqs=1, prefix_cache_n=2)
         # On a CPU the sampler always starts from one seed, and refuses another. Drawing a few
         # tokens keeps a second try in a new process from repeating the first.
         greeting = [{"role": "user", "content": "Hi"}]
