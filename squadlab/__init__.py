@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from squadlab.run.result import Result
     from squadlab.run.run import Run, load_run
     from squadlab.squad import Squad, default_squad
+    from squadlab.study.study import Study
     from squadlab.teams.casting import cast
     from squadlab.teams.defaults import set_default_squad
     from squadlab.teams.library import library
@@ -30,6 +31,7 @@ __all__ = [
     "Run",
     "Squad",
     "SquadlabError",
+    "Study",
     "Task",
     "calls",
     "cast",
@@ -57,6 +59,7 @@ _MODULES = {
     "run.result": ("Result",),
     "run.run": ("Run", "load_run"),
     "squad": ("Squad", "default_squad"),
+    "study.study": ("Study",),
     "teams.defaults": ("set_default_squad",),
     "teams.casting": ("cast",),
     "teams.library": ("library",),
