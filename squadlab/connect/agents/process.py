@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import json
+from asyncio.subprocess import Process, SubprocessStreamProtocol
 from pathlib import Path
 from typing import Any, Self
 
@@ -18,8 +19,11 @@ _TAIL_BYTES = 1500
 class AgentProcess:
     """Unlike the SDK's own transport, it bounds what a broken agent can make us read."""
 
-    def __init__(self, process: asyncio.subprocess.Process) -> None:
-        self._process = process
+    def __init__(
+        self, transport: asyncio.SubprocessTransport, streams: SubprocessStreamProtocol
+    ) -> None:
+        self._transport = transport
+        self._process = Process(transport, streams, asyncio.get_running_loop())
         self._tail = b""
         self._stray_lines = 0
         self._fault = ""
@@ -29,21 +33,18 @@ class AgentProcess:
 
     @classmethod
     async def start(cls, launch: Launch, folder: Path) -> Self:
-        pipe = asyncio.subprocess.PIPE
+        loop = asyncio.get_running_loop()
         try:
-            process = await asyncio.create_subprocess_exec(
+            transport, streams = await loop.subprocess_exec(
+                lambda: SubprocessStreamProtocol(MAX_LINE_BYTES, loop),
                 *kept([launch.program or launch.preset.command[0], *launch.arguments]),
-                stdin=pipe,
-                stdout=pipe,
-                stderr=pipe,
                 cwd=folder,
                 env=launch.preset.environment(launch.variables) | {"PWD": str(folder)},
-                limit=MAX_LINE_BYTES,
                 start_new_session=True,
             )
         except OSError as error:
             raise CodingAgentError(f"{launch.preset.title} cannot start: {error}") from None
-        return cls(process)
+        return cls(transport, streams)
 
     async def send(self, message: dict[str, Any]) -> None:
         assert self._process.stdin
@@ -67,14 +68,13 @@ class AgentProcess:
 
     async def close(self) -> None:
         """End it and all that it started, and wait until they are gone."""
-        assert self._process.stdin and self._process.stdout
-        self._process.stdin.transport.abort()
         with contextlib.suppress(ProcessLookupError):
             self._process.terminate()
+        if output := self._transport.get_pipe_transport(1):
+            output.close()  # Unread output would keep wait() waiting.
         with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(15):
-                await self._listening
-                await self._process.wait()
+            await asyncio.wait_for(asyncio.gather(self._listening, self._process.wait()), 15)
+        self._transport.close()
 
     def last_words(self) -> str:
         """The end of what it printed besides messages."""
