@@ -120,3 +120,7 @@ class AgentUnavailableError(CodingAgentError):
 
 class McpError(SquadlabError):
     """An MCP server cannot be reached, or is not as it was described."""
+
+
+class ScheduleError(SquadlabError):
+    """A schedule is unknown, or cannot be installed, fired or reported on."""
