@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from squadlab.cli import notebooks, running, squads, stored
+from squadlab.cli import casting, notebooks, running, squads, stored
 from squadlab.errors import SquadlabError
 
 
@@ -24,5 +24,11 @@ def main() -> None:
     """A workbench for squads of AI agents. Begin with: squadlab demo"""
 
 
-for _command in (*notebooks.COMMANDS, *running.COMMANDS, *stored.COMMANDS, *squads.COMMANDS):
+for _command in (
+    *notebooks.COMMANDS,
+    *running.COMMANDS,
+    *stored.COMMANDS,
+    *casting.COMMANDS,
+    *squads.COMMANDS,
+):
     main.add_command(_command)

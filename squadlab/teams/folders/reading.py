@@ -92,14 +92,19 @@ def as_written(state: StateFolder, roster: list[Member]) -> Fields:
     for member in seated(roster):
         charter = charter_of(state, member)
         role = "lead" if member == lead else role_for(member)
-        model = _configured(config, MODEL_KEY, member) or config.get("defaultModel")
+        asked = (
+            _configured(config, MODEL_KEY, member),
+            config.get("defaultModel"),
+            models.asked_for(charter),
+            member.row.get("model") if member.row else None,
+        )
         effort = _configured(config, EFFORT_KEY, member) or config.get("defaultReasoningEffort")
         effort = str(effort or models.preference(charter, "reasoning effort")).lower()
         agents[member.name] = defaults | {
             "role": role,
             "job": routing.job_of(member.name, member.title or role, member.scope, work),
             "instructions": routing.with_notes(charter, notes) if member == lead else charter,
-            "model": models.model_id(model) or models.model_id(models.asked_for(charter)),
+            "model": next(filter(None, map(models.model_id, asked)), None),
             "effort": next((known for known in get_args(Effort) if effort.startswith(known)), None),
             "tools": list(READ) if role == MONITOR else None,
         }

@@ -1,14 +1,36 @@
 """Giving the members of a `.squad/` folder new names. Their folders and memory stay theirs."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 
+from squadlab.teams.casting.store import Casting
 from squadlab.teams.folders import rows
 from squadlab.teams.folders.extras import EXTRAS, Fields, extras_for, with_extras
-from squadlab.teams.folders.reading import as_written, charter_of, locate, seated
+from squadlab.teams.folders.reading import as_written, charter_of, locate, read_team, seated
 from squadlab.teams.folders.roster import TEAM, read_roster
 from squadlab.teams.folders.routing import ROUTING
 from squadlab.teams.folders.state import Location, StateFolder
+from squadlab.values.agent import Agent
+
+SUPPORT = ("scribe", "ralph", "rai", "fact checker")
+
+
+def recast_folder(
+    path: Location, change: Callable[[Casting, Sequence[Agent]], Sequence[Agent]]
+) -> dict[str, str]:
+    """Apply `Casting.recast` or `Casting.restore` to a folder's team. Returns old: new names.
+
+    Squad never casts its support agents or its coordinator, so these keep their names.
+    """
+    opened = read_team(path)
+    state = StateFolder(opened.folder)
+    rows.editable(state)
+    listed = {member.name for member in read_roster(state) if member.kind == "agent"}
+    before = [a for a in opened.team.agents if a.name in listed and a.name.lower() not in SUPPORT]
+    after = change(Casting(opened.folder), before)
+    names = {a.name: b.name for a, b in zip(before, after, strict=True) if a.name != b.name}
+    rename_members(opened.folder, names)
+    return names
 
 
 def rename_members(path: Location, names: Mapping[str, str]) -> None:

@@ -10,12 +10,14 @@ from squadlab.teams.folders.state import StateFolder
 TEAM = "team.md"
 NAME_COLUMNS = ("name", "agent", "member", "agent name", "cast name", "character", "codename")
 ROLE_COLUMNS = ("role", "title", "roles", "specialty", "function")
-_SCOPE_COLUMNS = ("scope", "focus", "expertise", "responsibilities", "domain", "owns")
+_SCOPE_COLUMNS = ("scope", "focus", "expertise", "skills", "responsibilities", "domain", "owns")
 
 _ROSTER = re.compile(r"member|roster|agents|team|squad|crew|cast")
 _GONE = re.compile(r"\b(alumni|retired|former|inactive|removed|archived|departed)\b")
 _HUMAN = re.compile(r"\bhumans?\b(?![- ](?:interface|factors|computer|resources|in\b))|stakeholder")
 _DECORATION = re.compile(r"^(?:[^\x00-\x7f\w]|\u2139|\s)+|(?:[^\x00-\x7f\w]|\s)+$")
+
+_DASHES = "-—\u2013"
 
 Kind = Literal["agent", "coordinator", "human", "copilot", "retired"]
 
@@ -58,7 +60,7 @@ def read_roster(state: StateFolder, text: str | None = None) -> list[Member]:
     for table in member_tables(state.text(TEAM) if text is None else text):
         for row in table.rows:
             member = _member(row, _section_kind(table), folders)
-            if member.name.strip("-") and not re.search(r"^\{.*\}$", member.name):
+            if member.name.strip(_DASHES) and not re.search(r"^\{.*\}$", member.name):
                 members.setdefault((member.name.casefold(), member.kind), member)
     listed = list(members.values())
     if not any(member.kind == "agent" for member in listed):
@@ -75,30 +77,39 @@ def _section_kind(table: Table) -> Kind:
         return "human"
     if re.search(r"coding agent\b|@copilot", heading):
         return "copilot"
-    return "coordinator" if "coordinator" in heading else "agent"
+    return "coordinator" if re.search(r"coordinator(?!.*(member|agents))", heading) else "agent"
 
 
 def _member(row: Row, section: Kind, folders: list[str]) -> Member:
     written = row.get(*NAME_COLUMNS)
     name, title = undecorated(written) or plain(written), undecorated(row.get(*ROLE_COLUMNS))
-    status = plain(row.get("status", "badge", "type")).lower()
-    pointer = re.search(r"agents[/\\]([^/\\\s`()\[\]\0]+)[/\\]", " ".join(row.cells.values()))
-    if pointer and pointer[1].strip(".") and pointer[1] != "_alumni":
-        folder = pointer[1]
-    else:
-        folder = folder_name(name)
-    if folder not in folders:
-        spellings = (loosely(folder), loosely(name), loosely(name.partition("(")[0]))
-        folder = next((f for f in folders if loosely(f) in spellings and not pointer), folder)
-    kind = section
+    pointed = _pointed_folder(row)
+    spellings = (loosely(name), loosely(name.partition("(")[0]))
+    alike = (f for f in folders if loosely(f) in spellings and not f.startswith("_"))
+    usual = folder_name(name)
+    folder = pointed or (usual if usual in folders else next(alike, usual))
+    folder = next((f for f in folders if f.casefold() == folder.casefold()), folder)
+    scope = plain(row.get(*_SCOPE_COLUMNS)).strip(_DASHES)
+    return Member(name, title.strip(_DASHES), _kind(row, name) or section, folder, scope, row)
+
+
+def _pointed_folder(row: Row) -> str | None:
+    cells = " ".join([row.get("charter"), row.get(*NAME_COLUMNS), row.get("file", "path")])
+    found = re.search(r"agents[/\\](?!\.|_alumni)([^/\\\s`()\[\]\0]{1,200})[/\\]", cells)
+    return found[1] if found else None
+
+
+def _kind(row: Row, name: str) -> Kind | None:
+    written, status = row.get(*NAME_COLUMNS), plain(row.get("status", "badge", "type")).lower()
     if written.startswith("~~") or _GONE.search(status) or "_alumni" in row.get("charter"):
-        kind = "retired"
-    elif loosely(name) in ("copilot", "githubcopilot") or "coding agent" in status:
-        kind = "copilot"
-    elif _HUMAN.search(f"{status} {title.lower()}") or ("👤" in status and not pointer):
-        kind = "human"
-    has_a_name = name not in ("—", "\u2013")
-    return Member(name * has_a_name, title, kind, folder, plain(row.get(*_SCOPE_COLUMNS)), row)
+        return "retired"
+    if loosely(name) in ("copilot", "githubcopilot") or "coding agent" in status:
+        return "copilot"
+    if _HUMAN.search(status):
+        return "human"
+    # Squad also uses this badge for an agent whose role has none of its own.
+    hinted = status == "👤" or re.search(r"(?i)(^\W*|\()human\b(?! [a-z]+ [a-z])", row.get("role"))
+    return "human" if (hinted or "(human" in name.lower()) and not _pointed_folder(row) else None
 
 
 def _chartered(state: StateFolder, folder: str) -> Member | None:

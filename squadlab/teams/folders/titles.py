@@ -7,15 +7,14 @@ from squadlab.teams.folders.roster import Member
 from squadlab.values.role import ROLES
 
 MONITOR = "monitor"
-"""The custom role of Squad's Ralph, who only reads."""
+"""The custom role of Squad's support agents, such as Ralph. It only reads."""
 
-_BUILDS = r"dev\b|developer|engineer|programmer|coder|back-?end|front-?end|full-? ?stack"
 _WORDS = {
-    MONITOR: r"(work|queue|backlog) monitor|monitor$",
+    MONITOR: r"(work|queue|backlog) monitor|monitor$|responsible ai|rai\b|fact[- ]?check",
     "scribe": r"scribe|(session|memory) (logg|manag|keep)|logger$|historian",
     "prompt-engineer": r"prompt",
     "tester": r"test|qa\b|quality|sdet\b|e2e\b",
-    "reviewer": r"review|critic\b|auditor|fact[- ]?check",
+    "reviewer": r"review|critic\b|auditor",
     "security": r"security|appsec|threat|pentest",
     "devops": r"(dev|sec|devsec|ml)?ops\b|sre\b|infra|deploy|release|ci\b|platform|cloud",
     "writer": r"docs?\b|document|writer|writing|devrel|editor$|content|advocate|copywrit",
@@ -23,14 +22,22 @@ _WORDS = {
     "researcher": r"research",
     "analyst": r"analyst|analytics|scientist",
     "planner": r"planner|(product|project|program) (manager|owner)|pm\b|scrum",
-    "developer": _BUILDS,
+    "developer": r"dev\b|developer|engineer|programmer|coder|back-?end|front-?end|full-? ?stack",
 }
-_NEVER_BUILD = ("reviewer", "security", "designer", "researcher", "writer", "planner")
+_NEVER_BUILD = (
+    "reviewer",
+    "security",
+    "designer",
+    "researcher",
+    "writer",
+    "planner",
+    "prompt-engineer",
+)
 _LEADS = (
     r"((tech|technical|team|project|squad|engineering|dev|architect|architecture)[ -])?lead(er)?",
     r"lead .*",
-    r"(.* )?(coordinator|orchestrator)|cto|ceo|captain|chief (engineer|architect)",
-    r"((chief|solutions?|software|systems?|principal) )?architect",
+    r"(.* )?(coordinator|orchestrator)|cto|ceo|captain|chief (engineer|architect|of staff.*)",
+    r"((chief|solutions?|software|systems?|technical|principal) )?architect",
 )
 
 
@@ -41,7 +48,7 @@ def role_for(member: Member) -> str:
         return exact
     if member.name.lower() == "scribe":
         return "scribe"
-    if member.name.lower() == "ralph" and not re.search(rf"\b({_BUILDS})", member.title.lower()):
+    if member.name.lower() in ("ralph", "rai"):
         return _named_in(member.title) or MONITOR
     return _named_in(member.title) or _named_in(member.name, whole=True) or "developer"
 
@@ -53,6 +60,8 @@ def _named_in(title: str, whole: bool = False) -> str | None:
         for role, words in _WORDS.items()
         if (found := re.search(rf"\b(?:{words})" + r"\b" * whole, text))
     }
+    if re.search(r"\bdeveloper (advocate|relations)", text):
+        return "writer"
     role = min(starts, key=starts.__getitem__, default=None)
     also_builds = re.search(r"\b(dev|developer|programmer|coder)\b", text)
     return "developer" if also_builds and role in _NEVER_BUILD else role
