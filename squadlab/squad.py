@@ -1,13 +1,15 @@
 """A squad: a team, plus its verbs."""
 
 import os
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
-from squadlab.errors import InvalidValueError
-from squadlab.teams import defaults
+from squadlab.errors import InvalidValueError, SquadlabError
+from squadlab.teams import defaults, saved
 from squadlab.teams.ensemble import Ensemble
+from squadlab.teams.workspaces import Location
 from squadlab.values.task import Task
 from squadlab.values.team import Approvals, Routing
 
@@ -19,6 +21,25 @@ if TYPE_CHECKING:
 
 class Squad(Ensemble):
     """One lead and its members. It is frozen: every change gives a new squad."""
+
+    @classmethod
+    def from_folder(cls, path: Location) -> Self:
+        """The team in a project's `.squad/` or `.ai-team/` folder, which also holds its memory.
+
+        Nothing in the folder is run, and it cannot name a server, a command or a key.
+        """
+        from squadlab.teams.folders.reading import read_team
+
+        opened = read_team(path, _is_reachable)
+        for note in opened.notes:
+            warnings.warn(note, stacklevel=2)
+        return cls(**dict(opened.team) | {"folder": str(opened.folder)})
+
+    def to_folder(self, path: Location) -> Path:
+        """Write the squad as a project's `.squad/` folder. Only what differs is touched."""
+        from squadlab.teams.folders.writing import write_team
+
+        return write_team(self, path, _is_reachable)
 
     def start(
         self,
@@ -109,12 +130,28 @@ def default_squad(app: defaults.App) -> Squad:
 
 
 def chosen_squad(name: str | None, template: str | None, app: defaults.App) -> Squad:
-    """What an app's `--squad` and `--template` mean. A path is that of a `.squad/` team."""
+    """What an app's `--squad` and `--template` mean."""
     if name and template:
         raise InvalidValueError("Give --squad or --template, not both.")
     if template:
         return Squad.from_template(template)
-    return Squad.load(name) if name else default_squad(app)
+    return squad_called(name) if name else default_squad(app)
+
+
+def squad_called(name: str) -> Squad:
+    """A saved squad, or else the `.squad/` team at a path such as `.`."""
+    is_path = name.startswith(".") or os.sep in name
+    return Squad.from_folder(name) if is_path and not saved.named(name) else Squad.load(name)
+
+
+def _is_reachable(model: str) -> bool:
+    from squadlab.providers import catalog
+
+    try:
+        catalog.validate(catalog.named(model))
+    except SquadlabError:
+        return False
+    return True
 
 
 def _given(**values: object) -> dict[str, Any]:

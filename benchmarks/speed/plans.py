@@ -94,7 +94,8 @@ def prompts() -> Iterator[str]:
         return call("read_file", path="notes.txt", start=turn.step) if turn.step < 9 else "Done."
 
     with ScriptedModel({"Dev": reply, "Lead": ["Done."]}) as scripted, notes() as folder:
-        squad = sl.Squad(agents=[sl.Agent(role="lead"), DEVELOPER]).with_models(scripted.model)
+        agents = [sl.Agent(name="Lead", role="lead"), DEVELOPER]
+        squad = sl.Squad(agents=agents).with_models(scripted.model)
         squad.run("Read.", folder, plan=[sl.Task(id="a", text="Read the notes.", agent="Dev")])
     turns = [turn for turn in scripted.requests if turn.agent == "Dev"]
     fixed = turns[0].system + json.dumps(turns[0].body["tools"], separators=(",", ":"))

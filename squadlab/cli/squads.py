@@ -16,9 +16,9 @@ _workspace = click.option("--workspace", type=click.Path(resolve_path=True), hel
 
 
 def _load(_: click.Context, __: click.Parameter, name: str) -> "Squad":
-    from squadlab.squad import Squad
+    from squadlab.squad import squad_called
 
-    return Squad.load(name)
+    return squad_called(name)
 
 
 _squad = click.argument("squad", callback=_load)
@@ -158,9 +158,33 @@ def restore_starter() -> None:
 @click.option("--restore", "cast_id", metavar="CAST", help="Give back an earlier cast's names.")
 def recast(squad: "Squad", universe: str | None, cast_id: str | None) -> None:
     """Name a squad's agents anew."""
-    renamed = squad.save().restore_cast(cast_id) if cast_id else squad.save().recast(universe)
+    squad = squad if squad.folder else squad.save()
+    renamed = squad.restore_cast(cast_id) if cast_id else squad.recast(universe)
     history = renamed.casting.history()
     _table((cast.id, cast.time, ", ".join(one.name for one in cast.members)) for cast in history)
+
+
+@squads.command("write")
+@_squad
+@click.argument("project", default=".")
+def write(squad: "Squad", project: str) -> None:
+    """Write a squad as a project's .squad/ folder."""
+    _say(squad.to_folder(project))
+
+
+@squads.command("worktree")
+@click.argument("state", type=click.Choice(["shared", "independent"]))
+@click.argument("path", default=".")
+def worktree(state: str, path: str) -> None:
+    """Link a git worktree's .squad/ to the main checkout's, or give it one of its own."""
+    from squadlab.teams.folders import worktrees
+
+    if state == "independent":
+        _say(f"This worktree has its own team: {worktrees.separate(path)}")
+    elif aside := worktrees.share(path):
+        _say(f"This worktree uses the main checkout's team. Its own is now in {aside}")
+    else:
+        _say("This worktree uses the main checkout's team.")
 
 
 @_listing("templates")

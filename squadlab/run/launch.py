@@ -28,7 +28,7 @@ def launch(
     fields: Mapping[str, Any],
 ) -> Run:
     """Paths are made absolute here, so that a resumed run finds them from any folder."""
-    record = saved.named(team.name)
+    record = saved.record_of(team)
     if project is None and record and record.workspace:
         project = workspaces.existing(record.workspace)
     run_id, folder = new_run_id(), check_project(project)

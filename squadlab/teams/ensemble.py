@@ -86,11 +86,11 @@ class Ensemble(Team):
     @property
     def id(self) -> str | None:
         """The saved squad's id, which a rename keeps. `None` if it is not saved."""
-        return found.id if (found := saved.named(self.name)) else None
+        return found.id if (found := saved.record_of(self)) else None
 
     @property
     def workspace(self) -> Path | None:
-        return found.workspace if (found := saved.named(self.name)) else None
+        return found.workspace if (found := saved.record_of(self)) else None
 
     @property
     def files(self) -> Files:
@@ -143,7 +143,10 @@ class Ensemble(Team):
         return _in_character(agents, name_agents(agents, _policy_of(agents)))
 
     def _renamed(self, agents: Sequence[Agent]) -> Self:
-        renamed = self.replace(agents=_in_character(self.agents, agents))
+        named = _in_character(self.agents, agents)
+        if self.folder:
+            named = _renamed_in_folder(self.folder, self.agents, named)
+        renamed = self.replace(agents=named)
         return renamed.save() if self.id else renamed
 
     def _casting_terms(self) -> tuple[Policy, list[str]]:
@@ -161,6 +164,26 @@ class Ensemble(Team):
 
     def _own_folder(self) -> Path:
         return Path(self.folder) if self.folder else saved.find(self.name).checked_folder()
+
+
+def _renamed_in_folder(
+    folder: str, before: Sequence[Agent], after: Sequence[Agent]
+) -> tuple[Agent, ...]:
+    """Charters and routing notes mention names, so those that were not edited are read again."""
+    from squadlab.teams.folders.reading import read_team
+    from squadlab.teams.folders.renaming import rename_members
+
+    was = {agent.name: agent for agent in read_team(folder).team.agents}
+    pairs = list(zip(before, after, strict=True))
+    rename_members(folder, {old.name: new.name for old, new in pairs if old.name in was})
+    now = {agent.name: agent for agent in read_team(folder).team.agents}
+
+    def reread(old: Agent, new: Agent) -> Agent:
+        texts = ("job", "instructions") if old.name in was else ()
+        unedited = (text for text in texts if getattr(old, text) == getattr(was[old.name], text))
+        return new.model_copy(update={text: getattr(now[new.name], text) for text in unedited})
+
+    return tuple(reread(old, new) for old, new in pairs)
 
 
 def _policy_of(agents: Sequence[Agent]) -> Policy:

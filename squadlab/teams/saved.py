@@ -72,6 +72,12 @@ def named(name: str) -> Saved | None:
     return next((saved for saved in listing() if folded(saved.name) == folded(name)), None)
 
 
+def record_of(team: Team) -> Saved | None:
+    """A `.squad/` folder does not get a saved squad's workspace by claiming its name."""
+    saved = named(team.name)
+    return saved if saved and saved.squad.folder == team.folder else None
+
+
 def find(name: str) -> Saved:
     """By its name, in any letter case, or by its id."""
     if saved := named(name):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+import squadlab as sl
 from squadlab.home import shipped
 from squadlab.testing import ScriptedModel, call
 from tests.squads import APPROVE, BROKEN, CHECK, FIXED, WRONG, git, write
@@ -32,6 +33,7 @@ def serve(monkeypatch):
         catalog.set_default_model(servers[-1].model)
         return servers[-1]
 
+    sl.set_default_squad("cli", sl.Squad.from_template("build-review").save())
     servers = []
     yield serving
     for server in servers:
