@@ -74,7 +74,7 @@ def history(project: Path, agent: str | None, universe: str | None) -> None:
 
 
 def _rename(
-    project: Path, change: Callable[["Casting", Sequence["Agent"]], Sequence["Agent"]]
+    project: Path, change: Callable[["Casting", Sequence["Agent"], set[str]], Sequence["Agent"]]
 ) -> None:
     from squadlab.teams.folders.renaming import recast_folder
 
@@ -89,7 +89,7 @@ def _rename(
 @_overflow
 def redo(project: Path, **policy: Any) -> None:
     """Give a .squad/ team new names. Its members keep their memory."""
-    _rename(project, lambda casting, agents: casting.recast(agents, **_given(policy)))
+    _rename(project, lambda casting, agents, keep: casting.recast(agents, keep, **_given(policy)))
 
 
 @cast.command()
@@ -97,7 +97,7 @@ def redo(project: Path, **policy: Any) -> None:
 @_project
 def restore(cast_id: str, project: Path) -> None:
     """Give a .squad/ team the names of an earlier cast."""
-    _rename(project, lambda casting, agents: casting.restore(agents, cast_id))
+    _rename(project, lambda casting, agents, _: casting.restore(agents, cast_id))
 
 
 @click.group()

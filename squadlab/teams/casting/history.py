@@ -56,4 +56,4 @@ def _cast(key: str, record: Json) -> Cast:
 def member_of(entry: object) -> CastMember:
     fields = {"name": entry} if isinstance(entry, str) else mapping(entry)
     name = fields.get("persistent_name") or fields.get("name") or ""
-    return CastMember(str(name), str(fields.get("role") or ""))
+    return CastMember(str(name).strip(), str(fields.get("role") or ""))

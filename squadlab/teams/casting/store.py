@@ -1,6 +1,6 @@
 """Names that last: `casting/` in a `.squad/` folder or a workspace's `.squadlab/`."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -11,6 +11,7 @@ from squadlab.teams.casting.policy import Policy
 from squadlab.teams.casting.universes import CUSTOM, UNIVERSES, character, find_universe, spelling
 from squadlab.teams.folders.names import folder_name, unique_folder_name
 from squadlab.teams.folders.state import VERSION, Json, Location, StateFolder, mapping
+from squadlab.teams.memory import Memory
 from squadlab.values.agent import Agent
 
 POLICY, REGISTRY, HISTORY = (f"casting/{name}.json" for name in ("policy", "registry", "history"))
@@ -34,6 +35,7 @@ class Casting:
 
     `name`, `recast` and `restore` take a team's agents and return them named, in the same order.
     Each records the line-up if it has changed, so call `name` whenever a squad is saved.
+    An agent's memory follows it to its new name.
     """
 
     def __init__(self, folder: Location) -> None:
@@ -86,14 +88,15 @@ class Casting:
                 known = name_agents(known, self.policy, taken)
             return self._record(known)
 
-    def recast(self, agents: Sequence[Agent], **policy: Any) -> tuple[Agent, ...]:
-        """Name everyone anew, after any changes to the policy, such as `universe=`."""
+    def recast(
+        self, agents: Sequence[Agent], keep: Container[str] = (), **policy: Any
+    ) -> tuple[Agent, ...]:
+        """Name all but `keep` anew, after any changes to the policy, such as `universe=`."""
         with self._state.locked("casting"):
             changed = self._changed_policy(policy)
-            named = name_agents([_called(agent, "") for agent in agents], changed)
-            self._record(agents)
+            named = name_agents([a if a.name in keep else _called(a, "") for a in agents], changed)
             self._write_policy(changed)
-            return self._record(named)
+            return self._record_renaming(agents, named)
 
     def restore(self, agents: Sequence[Agent], cast_id: str) -> tuple[Agent, ...]:
         """Give back the names of an earlier cast, role by role. Whoever joined since is kept."""
@@ -108,8 +111,8 @@ class Casting:
                     f"The cast {cast_id!r} has names but no roles, so it cannot be restored. "
                     "Choose one that squadlab recorded."
                 )
-            self._record(agents)
-            return self._record(name_agents(_restored(agents, lineup), self.policy))
+            named = name_agents(_restored(agents, lineup), self.policy)
+            return self._record_renaming(agents, named)
 
     def _changed_policy(self, changes: Json) -> Policy:
         """A universe and custom names exclude each other, so choosing one drops the other."""
@@ -130,13 +133,24 @@ class Casting:
         entries = mapping(self._state.json(REGISTRY).get("agents"))
         return {key: entry for key, entry in entries.items() if member_of(entry).name}
 
-    def _record(self, agents: Sequence[Agent]) -> tuple[Agent, ...]:
+    def _record_renaming(self, old: Sequence[Agent], new: Sequence[Agent]) -> tuple[Agent, ...]:
+        """Each new name is registered with the old one's folder, so that memory follows it."""
+        memory = Memory(self._state.root)
+        folders = {
+            now.name: memory.folder_of(then.name).removeprefix("agents/")
+            for then, now in zip(old, new, strict=True)
+            if then.name not in ("", now.name)
+        }
+        self._record(old)
+        return self._record(new, folders)
+
+    def _record(self, agents: Sequence[Agent], folders: Json | None = None) -> tuple[Agent, ...]:
         """The history goes first: after a kill, the registry is behind, and this runs again."""
         members = [CastMember(agent.name, agent.role) for agent in agents if agent.name]
-        if members and sorted(members) != sorted(self.members):
+        if folders or (members and sorted(members) != sorted(self.members)):
             now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
             history, registry = self._state.json(HISTORY), self._state.json(REGISTRY)
-            entries = _registered(mapping(registry.get("agents")), members, now)
+            entries = _registered(mapping(registry.get("agents")), members, now, folders or {})
             used = [str(e.get("universe") or CUSTOM) for e in entries.values() if _is_active(e)]
             if not self._state.file(POLICY):
                 self._state.write_json(POLICY, _FIRST_POLICY)
@@ -149,6 +163,10 @@ class Casting:
 
 def _is_active(entry: object) -> bool:
     return isinstance(entry, dict) and entry.get("status", "active") == "active"
+
+
+def _retired(entry: Json) -> Json:
+    return {key: value for key, value in entry.items() if key != "folder"} | {"status": "retired"}
 
 
 def _called(agent: Agent, name: str) -> Agent:
@@ -176,7 +194,7 @@ def _restored(agents: Sequence[Agent], lineup: Sequence[CastMember]) -> list[Age
     ]
 
 
-def _registered(entries: Json, members: Sequence[CastMember], now: str) -> Json:
+def _registered(entries: Json, members: Sequence[CastMember], now: str, folders: Json) -> Json:
     """The members in their order, then everyone else, retired. Unknown fields are kept."""
     keys = {member_of(entry).name: key for key, entry in entries.items()}
     active: Json = {}
@@ -187,8 +205,9 @@ def _registered(entries: Json, members: Sequence[CastMember], now: str) -> Json:
         origin = next((u.label for u in UNIVERSES if character(name) in u.characters), CUSTOM)
         new = {"persistent_name": name, "universe": origin, "created_at": now}
         active[key] = new | mapping(entries.get(key)) | {"role": role, "status": "active"}
+        active[key] |= {"folder": folders[name]} if name in folders else {}
     return active | {
-        key: entry | {"status": "retired"} if _is_active(entry) else entry
+        key: _retired(entry) if _is_active(entry) else entry
         for key, entry in entries.items()
         if key not in active
     }

@@ -150,6 +150,8 @@ def _notes(state: StateFolder, roster: list[Member], fields: Fields, team: Team)
     notes = []
     if "\ufffd" in state.text(TEAM):
         notes.append(f"{TEAM} has characters that are not UTF-8, so names may be misspelt.")
+    if not any(member.row for member in roster if member.kind == "agent"):
+        notes.append(f"{TEAM} has no table of agents, so whoever has a charter is a member.")
     if (lead := lead_of(roster)).kind == "coordinator":
         notes.append(f"No member leads the team, so the coordinator, {lead.name}, does.")
     for agent in team.agents:

@@ -16,18 +16,19 @@ SUPPORT = ("scribe", "ralph", "rai", "fact checker")
 
 
 def recast_folder(
-    path: Location, change: Callable[[Casting, Sequence[Agent]], Sequence[Agent]]
+    path: Location, change: Callable[[Casting, Sequence[Agent], set[str]], Sequence[Agent]]
 ) -> dict[str, str]:
     """Apply `Casting.recast` or `Casting.restore` to a folder's team. Returns old: new names.
 
-    Squad never casts its support agents or its coordinator, so these keep their names.
+    Squad never casts its support agents or its coordinator, so `change` is told to keep them.
     """
     opened = read_team(path)
     state = StateFolder(opened.folder)
     rows.editable(state)
     listed = {member.name for member in read_roster(state) if member.kind == "agent"}
-    before = [a for a in opened.team.agents if a.name in listed and a.name.lower() not in SUPPORT]
-    after = change(Casting(opened.folder), before)
+    before = opened.team.agents
+    keep = {a.name for a in before if a.name not in listed or a.name.lower() in SUPPORT}
+    after = change(Casting(opened.folder), before, keep)
     names = {a.name: b.name for a, b in zip(before, after, strict=True) if a.name != b.name}
     rename_members(opened.folder, names)
     return names

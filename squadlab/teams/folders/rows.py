@@ -25,7 +25,7 @@ _MEMBERS = "## Members\n\n| Name | Role | Charter | Status |\n|---|---|---|---|\
 
 def editable(state: StateFolder) -> str:
     try:
-        return state.content(TEAM).decode().replace("\r\n", "\n")
+        return re.sub(r"\r\n?", "\n", state.content(TEAM).decode())
     except UnicodeDecodeError:
         raise InvalidValueError(
             f"{state.root / TEAM} is not UTF-8, so an edit would damage it. Save it as UTF-8."
@@ -55,7 +55,7 @@ def with_new_names(state: StateFolder, text: str, names: Mapping[str, str]) -> s
     unlisted = [m for m in read_roster(state) if m.kind == "agent" and not m.row]
     text = with_members(text, unlisted, state.root.name)
     for member in read_roster(state, text):
-        if member.kind == "agent" and member.name in names:
+        if member.kind in ("agent", "coordinator") and member.name in names:
             name = escaped(names[member.name])
             if member.row and not any("agents/" in cell for cell in member.row.cells.values()):
                 name = f"[{name}](agents/{member.folder}/charter.md)"

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -60,7 +61,7 @@ class StateFolder:
             return path.read_bytes() if (path := self.file(name)) else b""
 
     def text(self, name: str) -> str:
-        return self.content(name).decode("utf-8-sig", "replace").replace("\r\n", "\n")
+        return re.sub(r"\r\n?", "\n", self.content(name).decode("utf-8-sig", "replace"))
 
     def json(self, name: str) -> Json:
         try:

@@ -1,11 +1,12 @@
 """What agents remember between runs: a history each, and the squad's decisions."""
 
+from contextlib import suppress
 from datetime import UTC, datetime
 
 from squadlab.errors import InvalidValueError
 from squadlab.teams.folders.names import folder_name, unique_folder_name
-from squadlab.teams.folders.roster import read_roster
-from squadlab.teams.folders.state import Location, StateFolder
+from squadlab.teams.folders.roster import TEAM, read_roster
+from squadlab.teams.folders.state import Location, StateFolder, mapping
 from squadlab.teams.memory import passages
 from squadlab.teams.memory.passages import Hit
 
@@ -16,6 +17,7 @@ NO_DECISIONS = "# Squad Decisions\n\n## Active Decisions\n"
 EXCERPT_BYTES = 6000
 PAGE_BYTES = 12_000
 _OWNER = ".name"
+_REGISTRY = "casting/registry.json"
 
 
 class Memory:
@@ -62,11 +64,11 @@ class Memory:
 
     def search(self, query: str, limit: int = 20) -> list[Hit]:
         """The best lines in all histories and decisions, Squad's inbox and archive included."""
-        listed = {member.folder: member.name for member in read_roster(self._state)}
+        listed = {folder: name for name, folder in self._listed().items()}
         inbox = [f"decisions/inbox/{name}" for name in self._state.names_in("decisions/inbox")]
         owners = dict.fromkeys([DECISIONS, "decisions-archive.md", *inbox], "")
         for folder in self._state.names_in("agents"):
-            owner = self._state.text(f"agents/{folder}/{_OWNER}") or listed.get(folder, folder)
+            owner = listed.get(folder) or self._state.text(f"agents/{folder}/{_OWNER}") or folder
             owners[f"agents/{folder}/history.md"] = owner
         files = [
             (name, path, by) for name, by in owners.items() if (path := self._state.file(name))
@@ -94,13 +96,24 @@ class Memory:
         """The agent's folder, such as `agents/keyser`. No other name has the same one."""
         if not name.strip():
             raise InvalidValueError("Memory belongs to an agent, and this one has no name.")
-        listed = {m.name: m.folder for m in read_roster(self._state) if m.kind != "retired"}
+        listed = self._listed()
         if name in listed:
             return f"agents/{listed[name]}"
         plain = folder_name(name)
         owner = self._state.text(f"agents/{plain}/{_OWNER}")
-        is_free = owner == name or not (owner or plain in listed.values())
+        is_free = owner in ("", name) and plain not in listed.values()
         return f"agents/{plain if is_free else unique_folder_name(name)}"
+
+    def _listed(self) -> dict[str, str]:
+        """Folders by name: those that team.md gives, and those handed on in a recast."""
+        listed, folders = {}, self._state.names_in("agents")
+        with suppress(InvalidValueError):
+            for entry in map(mapping, mapping(self._state.json(_REGISTRY).get("agents")).values()):
+                if entry.get("folder") in folders:
+                    listed[str(entry.get("persistent_name"))] = entry["folder"]
+        # With no team.md, a charter's title would pass for its agent's exact name.
+        roster = read_roster(self._state) if self._state.file(TEAM) else []
+        return listed | {m.name: m.folder for m in roster if m.kind in ("agent", "coordinator")}
 
     def _open_history(self, name: str, project: str = "") -> str:
         folder = self.folder_of(name)
