@@ -172,21 +172,6 @@ def write(squad: "Squad", project: str) -> None:
     _say(squad.to_folder(project))
 
 
-@squads.command("worktree")
-@click.argument("state", type=click.Choice(["shared", "independent"]))
-@click.argument("path", default=".")
-def worktree(state: str, path: str) -> None:
-    """Link a git worktree's .squad/ to the main checkout's, or give it one of its own."""
-    from squadlab.teams.folders import worktrees
-
-    if state == "independent":
-        _say(f"This worktree has its own team: {worktrees.separate(path)}")
-    elif aside := worktrees.share(path):
-        _say(f"This worktree uses the main checkout's team. Its own is now in {aside}")
-    else:
-        _say("This worktree uses the main checkout's team.")
-
-
 @_listing("templates")
 def templates() -> None:
     """List templates, or manage your own."""

@@ -1,6 +1,6 @@
 """All that a squad does but run: where it comes from, how it is named, and how it is kept."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -17,6 +17,8 @@ from squadlab.values.team import Team
 if TYPE_CHECKING:
     from squadlab.teams.casting.store import Casting
     from squadlab.teams.memory import Memory
+
+Renaming = Callable[["Casting", Sequence[Agent], set[str]], Sequence[Agent]]
 
 
 class Ensemble(Team):
@@ -124,17 +126,18 @@ class Ensemble(Team):
     def recast(self, universe: str | None = None, **policy: Any) -> Self:
         """A copy with everyone named anew. It takes `sl.cast`'s names, overflow and allowlist.
 
-        A saved squad is saved again, and keeps the policy.
+        A saved squad is saved again, and a `.squad/` folder is edited. Memory follows each agent.
         """
         policy |= {"universe": universe} if universe else {}
         if self._is_kept():
-            return self._renamed(self.casting.recast(self.agents, **policy))
+            return self._renamed(lambda store, agents, keep: store.recast(agents, keep, **policy))
         nameless = [agent.replace(name="") for agent in self.agents]
-        return self._renamed(name_agents(nameless, Policy(**policy)))
+        named = name_agents(nameless, Policy(**policy))
+        return self.replace(agents=_in_character(self.agents, named))
 
     def restore_cast(self, cast_id: str) -> Self:
         """A copy with the names of one of `casting.history()`. A saved squad is saved again."""
-        return self._renamed(self.casting.restore(self.agents, cast_id))
+        return self._renamed(lambda store, agents, _: store.restore(agents, cast_id))
 
     @classmethod
     def _named(cls, agents: tuple[Agent, ...]) -> tuple[Agent, ...]:
@@ -142,11 +145,12 @@ class Ensemble(Team):
             return agents
         return _in_character(agents, name_agents(agents, _policy_of(agents)))
 
-    def _renamed(self, agents: Sequence[Agent]) -> Self:
-        named = _in_character(self.agents, agents)
+    def _renamed(self, change: Renaming) -> Self:
         if self.folder:
-            named = _renamed_in_folder(self.folder, self.agents, named)
-        renamed = self.replace(agents=named)
+            named = _renamed_in_folder(self.folder, self.agents, change)
+        else:
+            named = change(self.casting, self.agents, set())
+        renamed = self.replace(agents=_in_character(self.agents, named))
         return renamed.save() if self.id else renamed
 
     def _casting_terms(self) -> tuple[Policy, list[str]]:
@@ -166,24 +170,24 @@ class Ensemble(Team):
         return Path(self.folder) if self.folder else saved.find(self.name).checked_folder()
 
 
-def _renamed_in_folder(
-    folder: str, before: Sequence[Agent], after: Sequence[Agent]
-) -> tuple[Agent, ...]:
+def _renamed_in_folder(folder: str, agents: Sequence[Agent], change: Renaming) -> Sequence[Agent]:
     """Charters and routing notes mention names, so those that were not edited are read again."""
     from squadlab.teams.folders.reading import read_team
-    from squadlab.teams.folders.renaming import rename_members
+    from squadlab.teams.folders.renaming import recast_folder
 
-    was = {agent.name: agent for agent in read_team(folder).team.agents}
-    pairs = list(zip(before, after, strict=True))
-    rename_members(folder, {old.name: new.name for old, new in pairs if old.name in was})
-    now = {agent.name: agent for agent in read_team(folder).team.agents}
+    was = read_team(folder).team
+    if strangers := {agent.name for agent in agents} - {agent.name for agent in was.agents}:
+        raise InvalidValueError(
+            f"{folder} does not list {', '.join(sorted(strangers))}. First use squad.to_folder()."
+        )
+    names, now = recast_folder(folder, change), read_team(folder).team
 
-    def reread(old: Agent, new: Agent) -> Agent:
-        texts = ("job", "instructions") if old.name in was else ()
-        unedited = (text for text in texts if getattr(old, text) == getattr(was[old.name], text))
-        return new.model_copy(update={text: getattr(now[new.name], text) for text in unedited})
+    def reread(agent: Agent) -> Agent:
+        old, new = was.agent(agent.name), now.agent(names.get(agent.name, agent.name))
+        same = (f for f in ("name", "job", "instructions") if getattr(agent, f) == getattr(old, f))
+        return agent.model_copy(update={field: getattr(new, field) for field in same})
 
-    return tuple(reread(old, new) for old, new in pairs)
+    return [reread(agent) for agent in agents]
 
 
 def _policy_of(agents: Sequence[Agent]) -> Policy:

@@ -51,8 +51,8 @@ def test_templates_and_agents_are_shared_as_files(tmp_path):
 def test_a_worktree_shares_the_main_checkouts_team_or_has_its_own(project, tmp_path):
     squadlab("squads", "write", "Starter team", project)
     git(project, "worktree", "add", "-q", tmp_path / "feature")
-    squadlab("squads", "worktree", "shared", tmp_path / "feature")
+    squadlab("worktree", "share", tmp_path / "feature")
     assert "CEO leads" in squadlab("squads", "show", tmp_path / "feature")
-    squadlab("squads", "worktree", "independent", tmp_path / "feature")
+    squadlab("worktree", "separate", tmp_path / "feature")
     sl.Squad.from_folder(tmp_path / "feature").remove("Marcus").to_folder(tmp_path / "feature")
     assert "Marcus" in squadlab("squads", "show", project)
