@@ -7,10 +7,12 @@ from pydantic import Field
 
 from squadlab.values.change import Change
 from squadlab.values.conversation import AssistantMessage, ToolResult
+from squadlab.values.copilot import Fit
 from squadlab.values.model import ModelChoice
 from squadlab.values.options import RunOptions
 from squadlab.values.task import Task
 from squadlab.values.team import Team
+from squadlab.values.ticket import Ticket
 from squadlab.values.usage import Usage
 from squadlab.values.value import Record
 
@@ -43,6 +45,18 @@ class SnapshotTaken(Event):
     """Paths that agents do not get, and why."""
     work: str = ""
     """A fingerprint of everything else that makes this run the work that it is."""
+
+
+class TicketRead(Event):
+    ticket: Ticket
+
+
+class Delegated(Event):
+    """@copilot has the ticket at this URL. It is recorded again when its pull request is found."""
+
+    ticket: str
+    fit: Fit
+    pull_request: str | None = None
 
 
 class Noted(Event):
@@ -256,6 +270,16 @@ class Decided(Event):
 class Applied(Event):
     result: str
     files: tuple[str, ...]
+
+
+class Shipped(Event):
+    """The result with this commit is in the pull request at `url`."""
+
+    commit: str
+    remote: str
+    base: str
+    branch: str
+    url: str
 
 
 EVENTS = {kind.__name__: kind for kind in Event.__subclasses__()}

@@ -34,6 +34,8 @@ def best_result(state: RunState) -> ResultState | None:
 def run_passed(state: RunState) -> bool | None:
     """The check on the recommended result, or on the unchanged project if there is no result."""
     result = best_result(state)
+    if state.delegated and not state.tasks:  # All the work is Copilot's, and elsewhere.
+        return None
     return state.passed(result.change.commit if result else state.snapshot)
 
 
@@ -45,8 +47,11 @@ def cautions(state: RunState) -> list[str]:
     found = [state.error] if state.error else []
     if state.ended_by == "round_limit":
         found.append(f"The limit of {state.team.max_rounds} rounds ended the work.")
-    if not result and (state.options.project or state.options.check):
+    all_delegated = state.delegated and not state.tasks
+    if not (result or all_delegated) and (state.options.project or state.options.check):
         found.append("No files were changed.")
+    if to_review := [one.ticket for one in state.delegated.values() if one.fit == "needs review"]:
+        found.append(f"Copilot's work needs a review: {some(to_review)}")
     if run_passed(state) is False:
         found.append(f"The check fails: {state.options.check}")
     if result:

@@ -3,13 +3,22 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from squadlab.journal.events import EndedBy, Noted, Purpose, QuestionKind, Reviewed
+from squadlab.journal.events import (
+    Delegated,
+    EndedBy,
+    Noted,
+    Purpose,
+    QuestionKind,
+    Reviewed,
+    Shipped,
+)
 from squadlab.values.change import Change
 from squadlab.values.conversation import Message, ToolCall, ToolResult
 from squadlab.values.model import ModelChoice
 from squadlab.values.options import RunOptions
 from squadlab.values.task import Task
 from squadlab.values.team import Team
+from squadlab.values.ticket import Ticket
 from squadlab.values.usage import Usage
 
 LEAD = "lead"
@@ -209,6 +218,15 @@ class RunState:
     accepted_branch: str | None = None
     applied: list[str] = field(default_factory=list)
     deleted: bool = False
+    tickets: dict[str, Ticket] = field(default_factory=dict)
+    """By URL, like `delegated`."""
+    delegated: dict[str, Delegated] = field(default_factory=dict)
+    shipped: Shipped | None = None
+
+    @property
+    def own_tickets(self) -> list[Ticket]:
+        """Those that @copilot does not have."""
+        return [ticket for url, ticket in self.tickets.items() if url not in self.delegated]
 
     @property
     def live(self) -> bool:

@@ -57,6 +57,10 @@ def _line(state: RunState, event: e.Event) -> str | None:
             return f"{verdict}. {_short(event.feedback)}".strip()
         case e.TaskEnded():
             return f"{event.task} is {event.status}. {_short(event.error or '')}".strip()
+        case e.TicketRead():
+            return f"Read {event.ticket.name}: {_short(event.ticket.title)}"
+        case e.Delegated():
+            return f"@copilot: {event.pull_request or f'assigned to {event.ticket}'}"
         case e.Noted():
             return event.text
     return None

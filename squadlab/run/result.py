@@ -18,6 +18,7 @@ def repository_of(state: RunState) -> Repository:
 class Result:
     def __init__(self, journal: Journal, result: ResultState) -> None:
         self._journal, self._state, self._change = journal, journal.state, result.change
+        self._result = result
         self.id = result.id
         self.agent = result.agent
         """Who made it. `None` for a combination."""
@@ -75,3 +76,32 @@ class Result:
             paths = repository_of(self._state).apply(self._state.snapshot, self.commit)
             self._journal.append(Applied(result=self.id, files=tuple(paths)))
         return paths
+
+    def open_pr(
+        self,
+        base: str | None = None,
+        *,
+        title: str | None = None,
+        draft: bool = True,
+        remote: str | None = None,
+    ) -> str:
+        """Push the squad's own changes, and open a pull request for them. Returns its URL.
+
+        The result must be accepted. A revision updates the pull request that it follows.
+
+        Args:
+            base: The branch to merge into. By default, the repository's default branch.
+            remote: By default, origin.
+        """
+        from squadlab.run.pull_request import open_pull_request
+
+        with self._journal.claimed() as state:
+            return open_pull_request(
+                self._journal,
+                repository_of(state),
+                self._result,
+                remote=remote,
+                base=base,
+                title=title,
+                draft=draft,
+            )

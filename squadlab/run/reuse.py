@@ -23,6 +23,7 @@ def finished_run(team: Team, options: RunOptions) -> Journal | None:
             state = (journal := Journal.open(name)).state
             finished = state.status in ("ready", "accepted") and state.ended_by in _FINISHED
             own_work = not (state.revises or state.forks or state.said or state.directed_models)
+            own_work &= not state.tickets  # A ticket may have changed since.
             if finished and own_work and (state.work, state.snapshot) == (work, snapshot):
                 return journal
     return None

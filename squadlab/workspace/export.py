@@ -22,15 +22,19 @@ _SETTINGS = {
 }
 
 
+def as_user(root: Path, index: Path) -> Git:
+    """For committing in the user's repository, under their name if they have one."""
+    git = Git.users(root).configured(_SETTINGS).with_index(index)
+    if any(git.attempt("var", f"GIT_{who}_IDENT").returncode for who in ("AUTHOR", "COMMITTER")):
+        return git.with_variables(**IDENTITY)
+    return git
+
+
 class Export:
     """Commits on top of `head`, built in an index of our own."""
 
     def __init__(self, root: Path, head: str | None, index: Path) -> None:
-        git = Git.users(root).configured(_SETTINGS).with_index(index)
-        if any(
-            git.attempt("var", f"GIT_{who}_IDENT").returncode for who in ("AUTHOR", "COMMITTER")
-        ):
-            git = git.with_variables(**IDENTITY)
+        git = as_user(root, index)
         if head and git.attempt("cat-file", "-e", head).returncode:
             raise WorkspaceError(
                 f"The run began on commit {head[:12]}, which {root} no longer has. "

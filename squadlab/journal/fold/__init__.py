@@ -3,7 +3,7 @@
 from typing import Any
 
 from squadlab.journal import events as e
-from squadlab.journal.fold import talk, work
+from squadlab.journal.fold import talk, tickets, work
 from squadlab.journal.state import Check, RunState, ToolUse
 
 
@@ -95,5 +95,5 @@ def _applied(state: RunState, event: e.Applied) -> None:
 
 
 _OWN = (_snapshot_taken, _noted, _said, _directed, _run_ended, _resumed, _decided, _applied)
-_ALL: tuple[Any, ...] = (*_OWN, *talk.STEPS, *work.STEPS)
+_ALL: tuple[Any, ...] = (*_OWN, *talk.STEPS, *tickets.STEPS, *work.STEPS)
 _STEPS = {step.__annotations__["event"]: step for step in _ALL}
