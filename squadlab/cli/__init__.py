@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from squadlab.cli import casting, notebooks, running, squads, stored
+from squadlab.cli import casting, notebooks, running, scheduling, squads, stored
 from squadlab.errors import SquadlabError
 
 
@@ -28,6 +28,7 @@ for _command in (
     *notebooks.COMMANDS,
     *running.COMMANDS,
     *stored.COMMANDS,
+    *scheduling.COMMANDS,
     *casting.COMMANDS,
     *squads.COMMANDS,
 ):

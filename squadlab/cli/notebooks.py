@@ -3,14 +3,18 @@
 import os
 import shutil
 import sys
-import tempfile
 import time
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
 from squadlab.cli.running import conclude
 from squadlab.home import private_folder, shipped
+
+if TYPE_CHECKING:
+    from squadlab.scheduling.execution import Execution
 
 DEMO = "demo.ipynb"
 
@@ -18,29 +22,54 @@ DEMO = "demo.ipynb"
 @click.command()
 def demo() -> None:
     """Watch a squad fix a small sample project. Needs no key; on a paid model, at most $0.50."""
-    import papermill
+    from squadlab.scheduling.now import run_notebook
 
-    from squadlab.run.run import load_run
-
-    folder = Path(
-        tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=private_folder("demo"))
-    )
+    folder = private_folder("demo", time.strftime("%Y%m%d-%H%M%S-") + os.urandom(3).hex())
     report = folder / "report.html"
-    click.echo(f"Executing {DEMO} with papermill. The executed copy goes to {folder}")
-    try:
-        notebook = papermill.execute_notebook(
-            shipped("notebooks") / DEMO,
-            folder / DEMO,
-            parameters={"report": str(report), "progress": True},
-            cwd=shipped("notebooks"),
-            progress_bar=False,
-            log_output=True,
-            stdout_file=sys.stdout,
-        )
-    except papermill.PapermillExecutionError as error:
-        raise click.ClickException(f"{error.ename}: {error.evalue}") from None
-    run_id = notebook.cells[-1].outputs[-1].data["text/plain"].strip("'")
-    conclude(load_run(run_id), report, decide=False)
+    click.echo(f"Executing {DEMO} with papermill.")
+    given = {"report": str(report), "progress": True}
+    execution = run_notebook(shipped("notebooks") / DEMO, given, progress=True)
+    runs = execution.runs
+    if not (runs and report.exists()):
+        raise click.ClickException(execution.error or f"It made no run. See {execution.log}")
+    click.echo(f"\nThe executed notebook: {execution.notebook}")
+    conclude(runs[0], report, decide=False)
+
+
+def is_meant(objective: str, parameters: Sequence[object]) -> bool:
+    """Whether `squadlab run` was given a notebook. "Tidy up sales.ipynb" is an objective."""
+    named = objective.endswith(".ipynb") and (" " not in objective or os.path.lexists(objective))
+    return named or bool(parameters)
+
+
+def execute(
+    notebook: str, texts: Iterable[tuple[str, str]], report: Path | None, options: dict[str, Any]
+) -> NoReturn:
+    """`squadlab run NOTEBOOK.ipynb`. `options` are all the others of that command."""
+    from squadlab.scheduling.notebooks import Notebook
+    from squadlab.scheduling.now import run_notebook
+
+    limits = {name: options.pop(name) for name in ("budget", "time_limit")}
+    if stray := [name for name, value in options.items() if value]:
+        flag = "--input" if stray[0] == "inputs" else f"--{stray[0].replace('_', '-')}"
+        raise click.UsageError(f"{flag} is not for notebooks. Give parameters: -p NAME VALUE")
+    given = Notebook(notebook).from_text(dict(texts))
+    report_on(run_notebook(notebook, given, progress=True, **limits), report)
+
+
+def report_on(execution: "Execution", report: Path | None = None) -> NoReturn:
+    """Print how an execution went and what it left, and exit by its record."""
+    from squadlab.journal.outcome import some
+    from squadlab.run.attention import printable
+
+    record = execution.record
+    lines = ["", f"{record.status.capitalize()}. {record.error or ''}".strip()]
+    lines += [f"Runs: {some(list(record.runs))}"] * bool(record.runs)
+    lines += [f"Notice: {record.notice}"] * bool(record.notice)
+    lines += [f"Notebook: {execution.notebook}"] * bool(execution.notebook)
+    lines.append(f"Report: {execution.to_html(report) if report else execution.report}")
+    click.echo(printable("\n".join(lines)))
+    raise SystemExit(0 if execution.ok else 1)
 
 
 @click.command(context_settings={"ignore_unknown_options": True})

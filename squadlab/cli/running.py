@@ -31,6 +31,7 @@ _report = click.option(
 @click.option("--approve-plan", is_flag=True, default=None, help="Ask before each plan starts.")
 @click.option("--max-parallel", type=int, help="How many members work at once.  [default: 5]")
 @click.option("--time-limit", type=float, help="Seconds for the whole run.")
+@click.option("-p", "texts", nargs=2, multiple=True, metavar="NAME VALUE", help="For a notebook.")
 @_budget
 @_rounds
 @_report
@@ -45,9 +46,14 @@ def run(
     """Have a squad work on a project. Its files stay as they are until you apply the result.
 
     Exits with 0 if the run is ready for review and its check does not fail.
+    OBJECTIVE may instead be a notebook's path (.ipynb), which papermill then executes.
     """
+    from squadlab.cli import notebooks
     from squadlab.squad import chosen_squad
 
+    if notebooks.is_meant(objective, texts := options.pop("texts")):
+        others = {"squad": squad, "template": template, "inputs": inputs}
+        notebooks.execute(objective, texts, report, options | others)
     chosen = chosen_squad(squad, template, "cli")
     options["project"] = options["project"] or (None if chosen.workspace else ".")
     pairs = (given.rpartition("=") for given in inputs)

@@ -1,27 +1,61 @@
 """A run as HTML that needs no kernel, no script and no network."""
 
+import os
+from collections.abc import Sequence
 from importlib.metadata import version
+from pathlib import Path
 
+from squadlab.errors import JournalError, RunError
 from squadlab.journal.log import Journal
-from squadlab.report.markup import assemble, stylesheet, template
-from squadlab.report.masking import masked
+from squadlab.report.markup import assemble, page_stylesheet, stylesheet, template
+from squadlab.report.masking import masked, without_secrets
 from squadlab.report.scene import parts
 from squadlab.report.viewpoint import Viewpoint
+from squadlab.workspace.disk import reporting
 
-__all__ = ["fragment", "page"]
+__all__ = ["delivered", "fragment", "framed", "inset", "journal_if_stored", "page"]
 
 
-def page(journal: Journal, *, transcripts: bool = True, diffs: bool = True) -> str:
-    """One self-contained HTML file."""
-    body = _body(journal, Viewpoint("page", transcripts=transcripts, diffs=diffs))
-    return template("page").render(
-        run=journal.state.id, css=stylesheet(), body=body, version=version("squadlab")
-    )
+def page(
+    journal: Journal, *, transcripts: bool = True, diffs: bool = True, remarks: Sequence[str] = ()
+) -> str:
+    """One self-contained HTML file. `remarks` join its cautions."""
+    viewpoint = Viewpoint("page", transcripts, diffs, documents=True, remarks=tuple(remarks))
+    return framed(f"squadlab run {journal.state.id}", _body(journal, viewpoint))
 
 
 def fragment(journal: Journal) -> str:
     """The same view for a notebook's output. Its styles touch nothing outside it."""
     return template("fragment").render(css=stylesheet(), body=_body(journal, Viewpoint("output")))
+
+
+def inset(journal: Journal, *, transcripts: bool, diffs: bool) -> str:
+    """The same view as a part of another page."""
+    return _body(journal, Viewpoint("output", transcripts, diffs, documents=True))
+
+
+def framed(title: str, body: str) -> str:
+    return template("page").render(
+        title=without_secrets(title), css=page_stylesheet(), body=body, version=version("squadlab")
+    )
+
+
+def delivered(html: str, path: str | os.PathLike[str] | None) -> str | Path:
+    """What every `to_html` returns: the page, or the path that it has been written to."""
+    if path is None:
+        return html
+    file = Path(path).expanduser()
+    with reporting(f"write the report {file}"):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(html.encode(errors="replace"))
+    return file
+
+
+def journal_if_stored(run_id: str) -> Journal | None:
+    try:
+        return Journal.open(run_id)
+    except (RunError, JournalError):
+        return None
 
 
 def _body(journal: Journal, viewpoint: Viewpoint) -> str:

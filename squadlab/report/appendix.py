@@ -3,12 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from importlib.metadata import version
 from typing import NamedTuple
 
 from squadlab.frames.clock import Clock
 from squadlab.journal.state import Call, RunState, TaskState, task_conversation
 from squadlab.report.markup import Part, section
 from squadlab.report.viewpoint import Viewpoint
+from squadlab.report.written import base_commit
 
 
 class Spending(NamedTuple):
@@ -35,7 +37,7 @@ def parts(state: RunState, viewpoint: Viewpoint, clock: Clock) -> Iterator[Part]
     yield section("appendix.left_out", files=state.left_out)
 
 
-def about(state: RunState) -> Part:
+def about(state: RunState, viewpoint: Viewpoint) -> Part:
     facts = {
         "Run": state.id,
         "Revises": state.revises,
@@ -43,7 +45,18 @@ def about(state: RunState) -> Part:
         "Snapshot": state.snapshot[:10],
         "Accepted as": state.accepted_branch,
     }
+    if viewpoint.documents:
+        facts |= {
+            "Squad": state.team.name,
+            "Base commit": (base_commit(state) or "")[:10],
+            "Models": ", ".join(sorted({call.model for call in state.calls})),
+            "Prices": prices_version(),
+        }
     return section("appendix.about", facts=facts)
+
+
+def prices_version() -> str:
+    return f"genai-prices {version('genai-prices')}"
 
 
 def _row(task: TaskState, clock: Clock) -> dict[str, object]:

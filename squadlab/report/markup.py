@@ -4,6 +4,7 @@ import functools
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import jinja2
@@ -61,6 +62,13 @@ def stylesheet() -> str:
     return re.sub(r"\n\s*", "", "".join(file.read_text(encoding="utf-8") for file in files))
 
 
+@functools.cache
+def page_stylesheet() -> str:
+    """With the rules for what only a page shows: documents and a notebook's cells."""
+    own = Path(__file__).with_name("templates") / "pages.css"
+    return stylesheet() + re.sub(r"\n\s*", "", own.read_text(encoding="utf-8"))
+
+
 def template(name: str) -> jinja2.Template:
     return _environment().get_template(f"{name}.html")
 
@@ -82,7 +90,7 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     filters: dict[str, Callable[..., Any]] = {
-        "markdown": _markdown,
+        "markdown": markdown,
         "file_diffs": file_diffs,
         "dollars": dollars,
         "duration": words.duration,
@@ -96,8 +104,9 @@ def _environment() -> jinja2.Environment:
     return environment
 
 
-def _markdown(text: str) -> Markup:
-    parser = MarkdownIt("js-default").disable("image")
+def markdown(text: str, picture: Callable[[str], str | None] = lambda _: None) -> Markup:
+    """Without raw HTML. An image is shown if `picture` has its content, and is never fetched."""
+    parser = MarkdownIt("js-default")
     tokens = parser.parse(text)
     for token in tokens:
         if token.type.startswith("heading_"):
@@ -107,4 +116,8 @@ def _markdown(text: str) -> Markup:
         for child in token.children or ():
             if child.type == "link_open":
                 child.attrs |= {"target": "_blank", "rel": "noopener noreferrer"}
+            elif child.type == "image" and (content := picture(str(child.attrs["src"]))):
+                child.attrs["src"] = content
+            elif child.type == "image":
+                child.type, child.content = "text", f"[image: {child.content or 'not shown'}]"
     return Markup(parser.renderer.render(tokens, parser.options, {}))

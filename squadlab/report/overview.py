@@ -36,7 +36,7 @@ def parts(journal: Journal, viewpoint: Viewpoint, elapsed: float) -> Iterator[Pa
         can_stop=can_steer,
     )
     yield _figures(state, elapsed)
-    yield section("overview.cautions", cautions=outcome.cautions(state))
+    yield section("overview.cautions", cautions=[*outcome.cautions(state), *viewpoint.remarks])
     yield section("overview.progress", progress=journal.progress if state.live else None)
     yield section("overview.questions")
     waiting = {question.id for question in state.open_questions}

@@ -8,6 +8,7 @@ from squadlab.journal.events import Reviewed
 from squadlab.journal.state import ResultState, RunState
 from squadlab.report.markup import Part, section
 from squadlab.report.viewpoint import Viewpoint
+from squadlab.report.written import Written
 from squadlab.values.change import Change
 
 MAX_RESULTS = 20
@@ -34,10 +35,10 @@ def parts(state: RunState, viewpoint: Viewpoint) -> Iterator[Part]:
     shown = [best, *others[: MAX_RESULTS - 1]] if best else []
     lines = DIFF_LINES[viewpoint.medium] if viewpoint.diffs else 0
     undecided = not state.live and state.status not in ("accepted", "discarded")
-    yield section("review.report", text=state.report, lead=state.team.lead.name)
+    yield from _writings(state, viewpoint)
     yield section(
         "review.results",
-        cards=[_card(state, result, result is best) for result in shown],
+        cards=[_card(state, result, result is best, viewpoint.diffs) for result in shown],
         more=len(others[MAX_RESULTS - 1 :]),
         lines=lines,
         can_choose=viewpoint.interactive and undecided,
@@ -54,7 +55,16 @@ def parts(state: RunState, viewpoint: Viewpoint) -> Iterator[Part]:
         )
 
 
-def _card(state: RunState, result: ResultState, recommended: bool) -> Card:
+def _writings(state: RunState, viewpoint: Viewpoint) -> Iterator[Part]:
+    written = Written(state) if viewpoint.documents else None
+    prose = written and written.prose(state.report)
+    yield section("review.report", text=state.report, lead=state.team.lead.name, prose=prose)
+    if written:
+        documents, more = written.documents()
+        yield section("review.written", documents=documents, more=more)
+
+
+def _card(state: RunState, result: ResultState, recommended: bool, code: bool) -> Card:
     check, task = state.checks.get(result.change.commit), state.tasks.get(result.id)
     verdicts = {True: "Check passes", False: "Check fails", None: "Not checked"}
     return Card(
@@ -66,6 +76,6 @@ def _card(state: RunState, result: ResultState, recommended: bool) -> Card:
         recommended,
         applied=result.id in state.applied,
         check=verdicts[state.passed(result.change.commit)] if state.options.check else None,
-        check_output=check.output if check else "",
+        check_output=check.output if check and code else "",
         reviews=tuple(task.reviews) if task else (),
     )

@@ -29,4 +29,4 @@ def parts(journal: Journal, viewpoint: Viewpoint) -> Iterator[Part]:
     yield from appendix.parts(state, viewpoint, clock)
     if viewpoint.transcripts and not viewpoint.interactive:
         yield transcripts.folded(journal, viewpoint.medium == "page", clock)
-    yield appendix.about(state)
+    yield appendix.about(state, viewpoint)

@@ -9,6 +9,9 @@ class Viewpoint:
     medium: Literal["page", "output", "widget"]
     transcripts: bool = True
     diffs: bool = True
+    documents: bool = False
+    """Whether the result's Markdown, tables and images are read from its commit, and shown."""
+    remarks: tuple[str, ...] = ()
     now: float | None = None
     """The wall clock. Without it, time ends at the last event."""
     since: float = 0.0
