@@ -63,6 +63,7 @@ class Squad(Ensemble):
         token_budget: int | None = None,
         output: "type[BaseModel] | None" = None,
         remember: bool = True,
+        reuse: bool = False,
         attended: bool | None = None,
     ) -> "Run":
         """Start a run, and return at once. The project is not touched until you apply a result.
@@ -81,9 +82,10 @@ class Squad(Ensemble):
             time_limit: Seconds for the whole run.
             output: A pydantic model. The lead must fill it in, and `run.output` is the instance.
             remember: Whether the run may write to the squad's memory and workspace.
+            reuse: Return the finished run of the same work, if there is one.
             attended: Whether the run waits for answers. By default, if there is a way to ask.
         """
-        from squadlab.run.launch import launch
+        from squadlab.run.launch import Order
 
         own = _given(
             approve_plan=approve_plan,
@@ -104,7 +106,8 @@ class Squad(Ensemble):
             models=None if model is None else self.models_by_agent(model),
         )
         team = self.replace(**own) if own else self
-        return launch(team, objective, project, python, inputs or {}, allow, attended, options)
+        order = Order(team, objective, project, python, inputs or {}, allow, options)
+        return (order.finished_before() if reuse else None) or order.begin(attended)
 
     def run(
         self,

@@ -75,7 +75,7 @@ class Engine:
 
     async def _approve_host(self, turn: Any, host: str, request: str) -> str | None:
         text = f"May {turn.conversation.lane} {request}"
-        refusal: str | None = await turn._untimed(
+        refusal: str | None = await turn.untimed(
             self.questions.approve(host, text, turn.conversation.id)
         )
         return refusal

@@ -25,7 +25,7 @@ class Routes:
         """The model to use, then its fallbacks. `step` counts the failures so far."""
         directed, options = self._state.directed_models, self._state.options
         names = (agent.name, kind or KIND_BY_ROLE.get(agent.role, "other"), agent.role, "default")
-        told = next((directed[name] for name in names if name in directed), None)
+        told = next((directed[name] for name in names if name in directed and not agent.node), None)
         key = (agent.name, kind, step, told)
         if key not in self._known:
             first, *others = configured(agent, options, kind, step, told)

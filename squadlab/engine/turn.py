@@ -62,7 +62,7 @@ class Turn:
     async def ask(self, question: str, options: Sequence[str]) -> str | None:
         name = self.conversation.id
         key = f"{name}:{self.conversation.results}"
-        return await self._untimed(
+        return await self.untimed(
             self.engine.questions.ask(key, "question", question, options, name)
         )
 
@@ -128,7 +128,7 @@ class Turn:
             shown = arguments.get("command") or json.dumps(arguments, ensure_ascii=False)
             text = f"May {self.conversation.lane} use {tool.name}?\n{shown}"
             asking = self.engine.questions.approve(tool.name, text, self.conversation.id)
-            if refusal := await self._untimed(asking):
+            if refusal := await self.untimed(asking):
                 raise ToolError(refusal)
 
     def _result(self, call: ToolCall, output: str | Image, failed: bool) -> ToolResult:
@@ -137,7 +137,7 @@ class Turn:
             return result(text="The image follows.", images=(output,))
         return result(text=shorten(self.engine.journal.mask(output), self.engine.site.outputs))
 
-    async def _untimed(self, waiting: Awaitable[T]) -> T:
+    async def untimed(self, waiting: Awaitable[T]) -> T:
         """Time spent waiting for the user does not count against the agent."""
         now, deadline = asyncio.get_running_loop().time, self._clock.when()
         assert deadline is not None

@@ -23,6 +23,9 @@ KIND_BY_ROLE: dict[str, Kind] = {
     "qa": "code",
     "designer": "visual",
     "writer": "other",
+    "tester": "code",
+    "scribe": "other",
+    "prompt-engineer": "prompt",
 }
 """What a role's tasks are taken to be when they do not say."""
 

@@ -1,5 +1,6 @@
 """`inputs=`: data that agents may read, and that is never committed."""
 
+import hashlib
 import os
 import re
 from collections.abc import Mapping
@@ -30,15 +31,16 @@ class Inputs:
     def _input(self, name: str, value: object) -> Input:
         if not isinstance(name, str) or not re.fullmatch(r"\w[\w .-]{0,99}", name):
             raise InvalidValueError(f"The input name {name!r} must be usable as a file's name.")
+        digest = None
         if isinstance(value, str | os.PathLike):
             source = self._existing(name, Path(value).expanduser())
             suffix = "".join(Path(value).suffixes[-2:]) if source.is_file() else ""
         else:
             suffix, content = _serialised(name, value)
             source = self._folder / f"{len(self._contents)}{suffix}"
-            self._contents[source] = content
+            self._contents[source], digest = content, hashlib.sha256(content).hexdigest()
         path = f"inputs/{name.removesuffix(suffix)}{suffix}"
-        return Input(name=name, path=path, source=str(source))
+        return Input(name=name, path=path, source=str(source), digest=digest)
 
     def _existing(self, name: str, path: Path) -> Path:
         for place in (Path.cwd() / path, (self._project or Path.cwd()) / path):

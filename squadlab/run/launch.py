@@ -8,6 +8,7 @@ from typing import Any
 from squadlab.engine import output, plans
 from squadlab.journal.log import new_run_id, run_folder
 from squadlab.run.inputs import Inputs
+from squadlab.run.reuse import finished_run
 from squadlab.run.run import Run
 from squadlab.teams import nodes, saved, workspaces
 from squadlab.values.grants import parse_grants
@@ -17,33 +18,44 @@ from squadlab.workspace.repository import check_project
 from squadlab.workspace.sandbox import find_python
 
 
-def launch(
-    team: Team,
-    objective: str,
-    project: str | os.PathLike[str] | None,
-    python: str | os.PathLike[str] | None,
-    data: Mapping[str, object],
-    allow: Iterable[str | Path],
-    attended: bool | None,
-    fields: Mapping[str, Any],
-) -> Run:
-    """Paths are made absolute here, so that a resumed run finds them from any folder."""
-    record = saved.record_of(team)
-    if project is None and record and record.workspace:
-        project = workspaces.existing(record.workspace)
-    run_id, folder = new_run_id(), check_project(project)
-    inputs = Inputs(data, folder, run_folder(run_id) / "inputs")
-    options = RunOptions(
-        objective=objective,
-        project=folder and str(folder),
-        python=python and str(find_python(folder, python)),
-        inputs=inputs.listed,
-        allow=parse_grants(allow),
-        **_with_squads_own(fields, team, record),
-    )
-    if options.plan:
-        options = options.model_copy(update={"plan": plans.checked(options.plan, team)})
-    return Run.begin(team, options, attended, run_id, inputs)
+class Order:
+    """Checked when made. Paths become absolute, so that a resumed run finds them from anywhere."""
+
+    def __init__(
+        self,
+        team: Team,
+        objective: str,
+        project: str | os.PathLike[str] | None,
+        python: str | os.PathLike[str] | None,
+        data: Mapping[str, object],
+        allow: Iterable[str | Path],
+        fields: Mapping[str, Any],
+    ) -> None:
+        record = saved.record_of(team)
+        if project is None and record and record.workspace:
+            project = workspaces.existing(record.workspace)
+        self._team, self._run_id, folder = team, new_run_id(), check_project(project)
+        self._inputs = Inputs(data, folder, run_folder(self._run_id) / "inputs")
+        options = RunOptions(
+            objective=objective,
+            project=folder and str(folder),
+            python=python and str(find_python(folder, python)),
+            inputs=self._inputs.listed,
+            allow=parse_grants(allow),
+            **_with_squads_own(fields, team, record),
+        )
+        plan = options.plan and plans.checked(options.plan, team)
+        self._options = options.model_copy(update={"plan": plan})
+
+    def begin(self, attended: bool | None) -> Run:
+        return Run.begin(self._team, self._options, attended, self._run_id, self._inputs)
+
+    def finished_before(self) -> Run | None:
+        journal = finished_run(self._team, self._options)
+        if journal:  # The live objects, which a revision or a fork needs, were never stored.
+            options = self._options.model_copy(update={"inputs": journal.state.options.inputs})
+            journal.state.team, journal.state.options = self._team, options
+        return journal and Run(journal)
 
 
 def _with_squads_own(

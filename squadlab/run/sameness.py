@@ -10,6 +10,7 @@ from typing import get_args
 
 from squadlab.engine import prompts
 from squadlab.providers.routing import route
+from squadlab.teams import nodes
 from squadlab.values.agent import Agent, FunctionTool
 from squadlab.values.model import Escalate, ModelChoice, public_url
 from squadlab.values.options import RunOptions
@@ -25,6 +26,7 @@ _NOT_THE_WORK = {"models", "inputs", "budget", "token_budget", "time_limit"}
 def squad_fingerprint(team: Team, models: Mapping[str, ModelChoice] = {}) -> str:
     """Covers the agents, the models that they resolve to, their prompts and their tools' source."""
     unnamed = team.model_dump(mode="json", exclude={"agents": {"__all__": {"model"}}})
+    models = {**models, **nodes.pinned_models(team)}
     return _digest(
         unnamed,
         [list(_resolved(agent, models.get(agent.name))) for agent in team.agents],
@@ -38,7 +40,7 @@ def fingerprint(team: Team, options: RunOptions) -> str:
     return _digest(
         squad_fingerprint(team, options.models),
         options.model_dump(mode="json", exclude=_NOT_THE_WORK),
-        {given.path: _contents(Path(given.source)) for given in options.inputs},
+        {given.path: given.digest or _contents(Path(given.source)) for given in options.inputs},
     )
 
 

@@ -21,6 +21,8 @@ class Input(Record):
     name: str
     path: str
     source: str
+    digest: str | None = None
+    """Of data that was given as a value, and so is stored with the run."""
 
 
 class Output(Record):
