@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from squadlab.checkup import connections
     from squadlab.errors import SquadlabError
     from squadlab.frames import calls, runs
     from squadlab.frames.catalog import models
@@ -11,7 +12,14 @@ if TYPE_CHECKING:
     from squadlab.providers.routing import prefer
     from squadlab.run.result import Result
     from squadlab.run.run import Run, load_run
+    from squadlab.scheduling.jobs import load_schedule, schedules
+    from squadlab.scheduling.making import schedule
+    from squadlab.scheduling.now import run_notebook
     from squadlab.squad import Squad, default_squad
+    from squadlab.study.cases import Case
+    from squadlab.study.comparing import compare
+    from squadlab.study.optimizing import optimize
+    from squadlab.study.repricing import reprice
     from squadlab.study.study import Study
     from squadlab.teams.casting import cast
     from squadlab.teams.defaults import set_default_squad
@@ -20,12 +28,17 @@ if TYPE_CHECKING:
     from squadlab.teams.saved import check_workspace, squads
     from squadlab.teams.templates import export_template, import_template, templates
     from squadlab.values.agent import Agent
+    from squadlab.values.copilot import Copilot
+    from squadlab.values.mcp import McpServer
     from squadlab.values.model import Escalate
     from squadlab.values.task import Task
 
 __all__ = [
     "Agent",
+    "Case",
+    "Copilot",
     "Escalate",
+    "McpServer",
     "Model",
     "Result",
     "Run",
@@ -36,21 +49,30 @@ __all__ = [
     "calls",
     "cast",
     "check_workspace",
+    "compare",
+    "connections",
     "default_squad",
     "export_template",
     "import_template",
     "library",
     "load_run",
+    "load_schedule",
     "models",
+    "optimize",
     "prefer",
     "register_node",
+    "reprice",
+    "run_notebook",
     "runs",
+    "schedule",
+    "schedules",
     "set_default_squad",
     "squads",
     "templates",
 ]
 
 _MODULES = {
+    "checkup": ("connections",),
     "errors": ("SquadlabError",),
     "frames": ("calls", "runs"),
     "frames.catalog": ("models",),
@@ -58,8 +80,15 @@ _MODULES = {
     "providers.routing": ("prefer",),
     "run.result": ("Result",),
     "run.run": ("Run", "load_run"),
+    "scheduling.jobs": ("load_schedule", "schedules"),
+    "scheduling.making": ("schedule",),
+    "scheduling.now": ("run_notebook",),
     "squad": ("Squad", "default_squad"),
     "study.study": ("Study",),
+    "study.cases": ("Case",),
+    "study.comparing": ("compare",),
+    "study.optimizing": ("optimize",),
+    "study.repricing": ("reprice",),
     "teams.defaults": ("set_default_squad",),
     "teams.casting": ("cast",),
     "teams.library": ("library",),
@@ -67,6 +96,8 @@ _MODULES = {
     "teams.saved": ("check_workspace", "squads"),
     "teams.templates": ("export_template", "import_template", "templates"),
     "values.agent": ("Agent",),
+    "values.copilot": ("Copilot",),
+    "values.mcp": ("McpServer",),
     "values.model": ("Escalate",),
     "values.task": ("Task",),
 }

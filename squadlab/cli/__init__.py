@@ -4,7 +4,17 @@ from typing import Any
 
 import click
 
-from squadlab.cli import casting, notebooks, running, scheduling, squads, stored
+from squadlab.cli import (
+    casting,
+    copilot,
+    doctor,
+    notebooks,
+    running,
+    scheduling,
+    squads,
+    stored,
+    studies,
+)
 from squadlab.errors import SquadlabError
 
 
@@ -28,8 +38,11 @@ for _command in (
     *notebooks.COMMANDS,
     *running.COMMANDS,
     *stored.COMMANDS,
+    *studies.COMMANDS,
     *scheduling.COMMANDS,
     *casting.COMMANDS,
+    *copilot.COMMANDS,
+    *doctor.COMMANDS,
     *squads.COMMANDS,
 ):
     main.add_command(_command)

@@ -86,7 +86,7 @@ def rank(
         return None
     usable = np.flatnonzero(scored * 2 > scored.max())
     usable = usable[np.argsort(np.nanmean(outcomes.cost[usable], axis=1), kind="stable")]
-    names, outcomes = [names[row] for row in usable], outcomes.of_rows(usable)
+    names, outcomes = [names[row] for row in usable.tolist()], outcomes.of_rows(usable)
     strongest = _strongest(outcomes.solved)
     ladders, solved, cost = _field([families[name] for name in names], outcomes)
     evidence = Pairs.of(outcomes.solved[strongest[0]], solved).evidence(margin)

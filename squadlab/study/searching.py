@@ -19,6 +19,11 @@ FEWEST_CASES = 4
 class Track(Protocol):
     """Where trials come from. Asking for one twice costs nothing more."""
 
+    def name(self, ladder: Ladder) -> str: ...
+
+    def spent(self, trials: pd.DataFrame) -> float:
+        """What it has cost to get these trials, which are all so far."""
+
     def heat(self, routings: Sequence[str], cases: Sequence[str]) -> pd.DataFrame: ...
 
     def confirm(self, ladders: Sequence[Ladder], cases: Sequence[str]) -> pd.DataFrame: ...
@@ -36,10 +41,6 @@ class Search:
     cost: float
     steps: Ladder = field(repr=False)
     trials: pd.DataFrame = field(repr=False, compare=False)
-
-
-def ladder_name(ladder: Ladder) -> str:
-    return " → ".join(ladder)
 
 
 def split(cases: Sequence[str], holdout: float, seed: int) -> tuple[list[str], list[str]]:
@@ -78,12 +79,12 @@ def search(
         why = errors.iloc[0] if len(errors) else "The budget ended first: give a higher one."
         raise InvalidValueError(f"The search could not score one case with every routing. {why}")
     found = Search(
-        winner=ladder_name(standing.winner),
+        winner=track.name(standing.winner),
         reference=standing.reference,
         margin=margin,
         routings=len(families),
         cases=trials["case"].nunique(),
-        cost=float(trials["cost"].sum()),
+        cost=track.spent(trials),
         steps=standing.winner,
         trials=trials,
     )
@@ -94,7 +95,7 @@ def search(
 def outcomes(trials: pd.DataFrame, routings: Sequence[str], cases: Sequence[str]) -> Outcomes:
     """Where the check's verdict is unknown, a ladder stops."""
     solved, cost, passed = (
-        by_case(trials, column).reindex(index=routings, columns=cases).to_numpy(float)
+        by_case(trials, column).reindex(index=[*routings], columns=[*cases]).to_numpy(float)
         for column in ("solved", "cost", "passed")
     )
     return Outcomes(solved, cost, np.nan_to_num(passed, nan=1.0))
@@ -107,6 +108,12 @@ class Recorded:
         first = trials[trials["repeat"] == 1]
         self._trials = first if first["passed"].notna().any() else first.assign(passed=first.solved)
 
+    def name(self, ladder: Ladder) -> str:
+        return " → ".join(ladder)
+
+    def spent(self, trials: pd.DataFrame) -> float:
+        return float(trials["cost"].sum())
+
     def heat(self, routings: Sequence[str], cases: Sequence[str]) -> pd.DataFrame:
         trials = self._trials
         return trials[trials["routing"].isin(routings) & trials["case"].isin(cases)]
@@ -117,7 +124,7 @@ class Recorded:
             steps = outcomes(self.heat(ladder, cases), ladder, cases)
             climbed = steps.climb(np.arange(len(ladder))[None])
             rows += [
-                {"routing": ladder_name(ladder), "case": case, "solved": solved > 0, "cost": cost}
+                {"routing": self.name(ladder), "case": case, "solved": solved > 0, "cost": cost}
                 for case, solved, cost in zip(cases, *climbed.solved, *climbed.cost, strict=True)
                 if not np.isnan(solved)
             ]

@@ -26,12 +26,18 @@ def quantile(probability: Number) -> Array:
 
 
 def wilson(rate: Number, cases: Number) -> tuple[Array, Array]:
-    """The two-sided 95% score interval of a proportion (Wilson, 1927)."""
-    z = quantile(1 - ALPHA / 2)
-    centre = rate * cases + z**2 / 2
-    half = z * np.sqrt(cases * rate * (1 - rate) + z**2 / 4)
-    low, high = (centre - half) / (cases + z**2), (centre + half) / (cases + z**2)
-    return np.clip(low, 0, rate), np.clip(high, rate, 1)
+    """The two-sided 95% score interval (Wilson, 1927), with the continuity correction.
+
+    Without the correction it covers as little as 84% for a rate near 0 or 1.
+    """
+    z, counted = quantile(1 - ALPHA / 2), np.maximum(cases, 1)
+
+    def bound(side: int) -> Array:
+        solved = np.clip(rate * cases + side * _CONTINUITY, 0, cases)
+        half = z * np.sqrt(solved * (1 - solved / counted) + z**2 / 4)
+        return np.asarray((solved + z**2 / 2 + side * half) / (cases + z**2))
+
+    return np.clip(bound(-1), 0, rate), np.clip(bound(1), rate, 1)
 
 
 @dataclass(frozen=True)
@@ -75,7 +81,7 @@ class Pairs:
         """How many cases like these would likely show the margin. `None` if no number would."""
         scale = _CASE_COUNTS / max(self.cases.item(), 1)
         grown = Pairs(self.lost * scale, self.gained * scale, _CASE_COUNTS)
-        enough = (_CASE_COUNTS > self.cases) & grown._likely_shows(margin, comparisons)
+        enough = (self.cases < _CASE_COUNTS) & grown._likely_shows(margin, comparisons)
         return int(_CASE_COUNTS[enough][0]) if enough.any() else None
 
     def _likely_shows(self, margin: Number, comparisons: int) -> Array:

@@ -82,6 +82,8 @@ class Study:
     @property
     def recommended(self) -> str:
         """The verdict's routing. After a search, its winner if that held up on fresh cases."""
+        if self.search and not self._verdict_if_any(None, None):
+            return self.search.reference
         verdict = self.verdict()
         close = verdict.candidate and verdict.candidate.loss <= verdict.margin
         return self.search.winner if self.search and close else verdict.routing

@@ -1,5 +1,6 @@
 """What the trials say of each routing."""
 
+import numpy as np
 import pandas as pd
 
 from squadlab.study.statistics import wilson
@@ -39,6 +40,6 @@ def check_misses(trials: pd.DataFrame) -> pd.DataFrame:
 
 def _on_frontier(cost: "pd.Series[float]", rate: "pd.Series[float]") -> "pd.Series[bool]":
     costs, rates = cost.to_numpy(float)[:, None], rate.to_numpy(float)[:, None]
-    no_worse = (costs.T <= costs) & (rates.T >= rates)
-    better = (costs.T < costs) | (rates.T > rates)
-    return cost.notna() & rate.notna() & ~(no_worse & better).any(axis=1)
+    no_worse = (costs >= costs.T) & (rates <= rates.T)
+    better = (costs > costs.T) | (rates < rates.T)
+    return cost.notna() & rate.notna() & ~np.asarray((no_worse & better).any(axis=1))

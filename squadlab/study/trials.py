@@ -51,7 +51,9 @@ def by_case(trials: pd.DataFrame, column: str) -> pd.DataFrame:
 
 
 def _trial(place: str, cells: Mapping[str, Any]) -> dict[str, Any]:
-    trial = {name: str(cells[name]) for name in ("routing", "case", "error", "run") if name in cells}
+    trial = {
+        name: str(cells[name]) for name in ("routing", "case", "error", "run") if name in cells
+    }
     if missing := {"routing", "case"} - trial.keys():
         raise InvalidValueError(f"{place} has no {min(missing)}. Fill it in or remove the row.")
     read = {}

@@ -19,7 +19,7 @@ def percent(share: float) -> str:
 
 def points(share: float) -> str:
     amount = round(share * 100, 1)
-    return f"{amount:g} point{'s' * (amount != 1)}"
+    return f"{amount:g} point{'' if amount == 1 else 's'}"
 
 
 def times(saving: float) -> str:

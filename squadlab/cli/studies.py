@@ -1,0 +1,92 @@
+"""The command that compares routings."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+
+@click.command()
+@click.argument("cases", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option(
+    "--routing",
+    "routings",
+    multiple=True,
+    metavar="[NAME:]MODELS",
+    help='One to compare: "fast", "lead=premium,developer=fast", or a ladder, "fast>premium". '
+    'To name it, begin with the name, a colon and a space: "cheap: fast".',
+)
+@click.option("--template", default="build-review", show_default=True, help="The way of working.")
+@click.option("--squad", help="A saved squad, in place of the template.")
+@click.option("--baselines", is_flag=True, help="Add one agent alone, retries and escalation.")
+@click.option("--project", help="The folder of the cases that name none.")
+@click.option("--check", help="The check that agents see, for the cases that have none.")
+@click.option("--hidden-check", help="The check that scores, for the cases that have none.")
+@click.option("--setup", help="A command that installs dependencies. It may use the network.")
+@click.option("--python", help="The interpreter or environment for commands.")
+@click.option("--allow", multiple=True, help="A host, path or tool that needs no approval.")
+@click.option("--repeats", default=1, show_default=True, help="Trials of each routing on a case.")
+@click.option("--budget", default=5.0, show_default=True, help="The most to spend, in US dollars.")
+@click.option("--trial-budget", type=float, help="The most for one trial.")
+@click.option("--time-limit", type=float, help="Seconds for one trial.")
+@click.option("--parallel", default=4, show_default=True, help="How many trials run at once.")
+@click.option("--reference", help="The routing to match.  [default: the one that solves the most]")
+@click.option("--margin", default=0.05, show_default=True, help="The solve rate you would give up.")
+@click.option("--report", type=click.Path(dir_okay=False), help="Write the HTML report here.")
+@click.option("--trials", type=click.Path(dir_okay=False), help="Write the trials here, as CSV.")
+def compare(
+    routings: list[str],
+    template: str,
+    squad: str | None,
+    reference: str | None,
+    margin: float,
+    report: str | None,
+    trials: str | None,
+    **options: Any,
+) -> None:
+    """Find the cheapest routing that is good enough, on the cases in a CSV, Excel or JSONL file.
+
+    The same command again finishes an interrupted study. Exits with 1 if there is no verdict.
+    """
+    from squadlab.squad import Squad
+    from squadlab.study import comparing
+    from squadlab.study.arms import BASELINES
+    from squadlab.study.verdict import check_margin
+
+    check_margin(margin)
+    team = Squad.load(squad) if squad else Squad.from_template(template)
+    named = dict(map(_routing, routings)) or {team.name: team}
+    if len(named) < len(routings):
+        raise click.BadParameter("two routings have the same name.", param_hint="--routing")
+    if reference not in (None, *named, *(BASELINES if options["baselines"] else ())):
+        raise click.BadParameter(f"choose one of: {', '.join(named)}", param_hint="--reference")
+    try:
+        study = comparing.compare(team, routings=named, **options)
+    except KeyboardInterrupt:
+        click.echo("\nStopped. The work is kept, and the same command goes on.", err=True)
+        raise SystemExit(130) from None
+    click.echo(study.to_text(reference=reference, margin=margin))
+    if trials:
+        Path(trials).parent.mkdir(parents=True, exist_ok=True)
+        study.trials.to_csv(trials, index=False)
+    if report:
+        click.echo(f"Report: {study.to_html(report, reference=reference, margin=margin)}")
+    raise SystemExit(0 if study.trials["solved"].notna().any() else 1)
+
+
+def _routing(given: str) -> tuple[str, Any]:
+    """A colon alone can be a part of a model's id, as in ollama/qwen3:8b."""
+    from squadlab.values.model import Escalate
+
+    name, _, models = given.rpartition(": ")
+    chosen = {}
+    for part in models.split(","):
+        who, _, ladder = part.rpartition("=")
+        steps = [step.strip() for step in ladder.split(">")]
+        chosen[who.strip()] = Escalate(steps) if len(steps) > 1 else steps[0]
+    if "" in chosen and "," in models:
+        raise click.BadParameter(f"in {given!r}, say who gets each model: lead=premium,Dev=fast")
+    return name.strip() or given, chosen.get("", chosen)
+
+
+COMMANDS = (compare,)

@@ -1,0 +1,150 @@
+"""A case's files, frozen, so that every trial starts from the same ones on any machine."""
+
+import hashlib
+import io
+import json
+import tarfile
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from squadlab.errors import InvalidValueError
+from squadlab.study.cases import Case, Content
+from squadlab.workspace import disk
+from squadlab.workspace.git import Git
+from squadlab.workspace.project import check_project, repository_root
+from squadlab.workspace.repository import Repository
+
+
+@dataclass(frozen=True)
+class Material:
+    archive: bytes
+    """The project's files, as a tar archive."""
+    files: Mapping[str, bytes]
+    hidden: Mapping[str, bytes]
+    withheld: tuple[str, ...]
+    """The project's paths that agents do not get, because they are hidden files."""
+
+    def lay_out(self, folder: Path) -> None:
+        """What agents start from."""
+        folder.mkdir(parents=True)
+        if self.archive:
+            with tarfile.open(fileobj=io.BytesIO(self.archive)) as archive:
+                archive.extractall(folder, filter="tar")
+        for name in self.withheld:
+            if not disk.obstacle(folder, name):
+                disk.remove(folder / name)
+        write_files(folder, self.files)
+
+
+@dataclass(frozen=True)
+class Frozen:
+    """A case whose project waits on disk, since many cases' would not fit in memory."""
+
+    case: Case
+    archive: Path | None
+    files: Mapping[str, bytes]
+    hidden: Mapping[str, bytes]
+    withheld: tuple[str, ...]
+
+    @property
+    def digest(self) -> str:
+        """Of what agents get."""
+        return digest(self.archive and self.archive.stem, self.files, self.withheld)
+
+    def material(self) -> Material:
+        archive = self.archive.read_bytes() if self.archive else b""
+        return Material(archive, self.files, self.hidden, self.withheld)
+
+
+class Freezer:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._archives: dict[tuple[Path, str | None], Path] = {}
+
+    def freeze(self, case: Case) -> Frozen:
+        project, archive = check_project(case.project), None
+        with disk.reporting(f"read the files of case {case.id}"):
+            if project:
+                if (project, case.base) not in self._archives:
+                    self._archives[project, case.base] = self._archived(project, case.base)
+                archive = self._archives[project, case.base]
+            files, hidden = dict(_read(case.files)), dict(_read(case.hidden_files))
+        return Frozen(case, archive, files, hidden, _withheld(case, project))
+
+    def _archived(self, project: Path, base: str | None) -> Path:
+        """Named by its tree, so that the same files are the same case wherever they are."""
+        with disk.scratch(self._folder) as scratch:
+            files = scratch / "files"
+            tree = _at_commit(project, base, files) if base else _as_it_is(project, files)
+            with tarfile.open(path := self._folder / f"{tree}.tar", "w") as archive:
+                archive.add(files, ".")
+        return path
+
+
+def digest(*parts: object) -> str:
+    text = json.dumps(parts, sort_keys=True, default=lambda data: hashlib.sha256(data).hexdigest())
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
+
+
+def make_way(root: Path, name: str) -> Path:
+    """The path, with whatever stood there or above it removed. No link is followed."""
+    if in_the_way := disk.obstacle(root, name):
+        disk.remove(root / in_the_way)
+    disk.remove(root / name)
+    (root / name).parent.mkdir(parents=True, exist_ok=True)
+    return root / name
+
+
+def write_files(root: Path, files: Mapping[str, bytes]) -> None:
+    for name, content in files.items():
+        path = make_way(root, name)
+        path.write_bytes(content)
+        if content.startswith(b"#!"):
+            path.chmod(0o755)
+
+
+def _read(files: Mapping[str, Content]) -> Iterator[tuple[str, bytes]]:
+    for name, content in files.items():
+        if not isinstance(content, Path):
+            yield name, content.encode() if isinstance(content, str) else content
+        elif content.is_dir():
+            for path in content.rglob("*"):
+                if path.is_file() and not {".git", "__pycache__"} & set(path.parts):
+                    yield f"{name}/{path.relative_to(content).as_posix()}", path.read_bytes()
+        else:
+            yield name, content.read_bytes()
+
+
+def _withheld(case: Case, project: Path | None) -> tuple[str, ...]:
+    """At `base`, a hidden file's earlier version is simply a part of the project."""
+    if not project or case.base:
+        return ()
+    sources = (source for source in case.hidden_files.values() if isinstance(source, Path))
+    inside = (source for source in sources if project in source.parents)
+    return tuple(source.relative_to(project).as_posix() for source in inside)
+
+
+def _at_commit(project: Path, base: str, folder: Path) -> str:
+    """Not `git archive`, which leaves out what a project marks export-ignore: often its tests."""
+    root = repository_root(project) or project
+    inside = project.relative_to(root).as_posix() if root != project else ""
+    git = Git.users(root).with_index(folder.with_name("index"))
+    git = git.configured({"core.sparseCheckout": "false", "core.splitIndex": "false"})
+    found = git.attempt("rev-parse", "--verify", "--end-of-options", f"{base}:{inside}")
+    if found.returncode:
+        raise InvalidValueError(f"base={base!r} is not a commit of the project {project}.")
+    tree = found.stdout.decode().strip()
+    folder.mkdir()
+    git.run("read-tree", tree)
+    git.run("checkout-index", "--all", f"--prefix={folder}/")
+    return tree
+
+
+def _as_it_is(project: Path, folder: Path) -> str:
+    """Through a repository that is thrown away, since the project may hold hidden files."""
+    repository = Repository(project)
+    repository.git_dir = folder.with_name("repository") / "git"
+    commit = repository.snapshot().commit
+    repository.checkout(commit, folder)
+    return Git.private(repository.git_dir).line("rev-parse", f"{commit}^{{tree}}")

@@ -1,0 +1,111 @@
+"""The chart of solve rate against cost."""
+
+import io
+import re
+from typing import Any
+
+import pandas as pd
+from matplotlib import rc_context
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, PercentFormatter
+from matplotlib.transforms import Bbox
+
+from squadlab.report.words import line
+
+INK, FRONT, REST, RULE = "#1d2129", "#1a66cc", "#6b7280", "#e3e5e8"
+_VARIABLES = {INK: "ink", FRONT: "blue", REST: "muted", RULE: "rule", "#ffffff": "paper"}
+_SPOTS = [(side, rise) for rise in (0, 9, -9, 18, -18) for side in (1, -1)]
+
+
+class Chart(Figure):
+    """Shows in a notebook without pyplot, whose global state is the user's."""
+
+    def _repr_png_(self) -> bytes:
+        self.savefig(buffer := io.BytesIO(), format="png")
+        return buffer.getvalue()
+
+
+def frontier(summary: pd.DataFrame) -> Figure:
+    known = summary.dropna(subset=["cost", "solve_rate"]).sort_values("cost")
+    figure = Chart(figsize=(9, 4.6), dpi=100)
+    FigureCanvasAgg(figure)
+    figure.subplots_adjust(left=0.08, right=0.98, bottom=0.12, top=0.92)
+    axes = figure.add_subplot()
+    front, rest = known[known["on_frontier"]], known[~known["on_frontier"]]
+    axes.step(front["cost"], front["solve_rate"], where="post", color=FRONT, linewidth=1)
+    _points(axes, rest, REST, "white", "Beaten on both")
+    _points(axes, front, FRONT, FRONT, "On the frontier")
+    _frame(axes, known["cost"])
+    _label(axes, pd.concat([front, rest]))
+    return figure
+
+
+def svg(figure: Figure) -> str:
+    """In the page's own colours and font, so that it follows a dark theme."""
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "squadlab"}):
+        blank = dict.fromkeys(("Date", "Creator", "Format", "Type"))
+        figure.savefig(buffer := io.StringIO(), format="svg", transparent=True, metadata=blank)
+    drawing = buffer.getvalue()[buffer.getvalue().index("<svg") :]
+    drawing = re.sub(r"<style.*?</style>", "", drawing, flags=re.DOTALL)
+    drawing = re.sub(r"font-family: [^;\"]*;?", "", drawing)
+    for colour, name in _VARIABLES.items():
+        drawing = drawing.replace(f": {colour}", f": var(--{name}, {colour})")
+    return drawing
+
+
+def _points(axes: Axes, rows: pd.DataFrame, colour: str, face: str, label: str) -> None:
+    if len(rows):
+        cost, low, high = rows["cost"], rows["solve_low"], rows["solve_high"]
+        axes.vlines(cost, low, high, color=colour, alpha=0.3, linewidth=1.5)
+        axes.scatter(
+            cost, rows["solve_rate"], 36, facecolor=face, edgecolor=colour, label=label, zorder=3
+        ).set_clip_on(False)
+
+
+def _frame(axes: Axes, costs: "pd.Series[float]") -> None:
+    spread = costs.max() / costs.min() if len(costs) and costs.min() > 0 else 1
+    if spread > 5:
+        axes.set_xscale("log")
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if spread < 500 else (1,)))
+        axes.xaxis.set_minor_formatter(NullFormatter())
+        axes.set_xlim(costs.min() / spread**0.08, costs.max() * spread**0.15)
+    else:
+        axes.set_xlim(0, (costs.max() if costs.any() else 1) * 1.25)
+    axes.xaxis.set_major_formatter(FuncFormatter(_tick))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.set(ylim=(0, 1.04), axisbelow=True)
+    axes.set_xlabel("Cost per case" + " (log scale)" * (spread > 5), color=REST)
+    axes.set_ylabel("Solved, with 95% interval", color=REST)
+    axes.grid(axis="y", color=RULE)
+    axes.tick_params(which="both", length=0, labelcolor=REST, labelsize=9, pad=6)
+    axes.spines[:].set_visible(False)
+    if len(costs):
+        place: dict[str, Any] = {"loc": "lower right", "bbox_to_anchor": (1, 1), "ncols": 2}
+        axes.legend(frameon=False, labelcolor=REST, fontsize=9, borderaxespad=0, **place)
+
+
+def _tick(cost: float, _: object) -> str:
+    digits = f"{cost:.8f}".rstrip("0")
+    return f"${cost:.2f}" if len(digits.partition(".")[2]) < 2 else f"${digits}"
+
+
+def _label(axes: Axes, rows: pd.DataFrame) -> None:
+    """Each name goes to the first free spot. In a crowd, only the frontier's is sure of one."""
+    places = list(zip(rows["cost"], rows["solve_rate"], strict=True))
+    dots = (axes.transData.transform(place) for place in places)
+    taken = [Bbox.from_bounds(x - 5, y - 5, 10, 10) for x, y in dots]
+    for name, place, ahead in zip(rows.index, places, rows["on_frontier"], strict=True):
+        style: dict[str, Any] = {"color": INK if ahead else REST, "fontsize": 9, "va": "center"}
+        text = axes.annotate(
+            line(name, 44), place, (0, 0), textcoords="offset points", parse_math=False, **style
+        )
+        for side, rise in _SPOTS[2:] if ahead else _SPOTS:
+            text.set(position=(7 * side, rise), ha="left" if side > 0 else "right")
+            box = text.get_window_extent()
+            if not box.count_overlaps(taken) and axes.bbox.x0 <= box.x0 and box.x1 <= axes.bbox.x1:
+                taken.append(box)
+                break
+        else:
+            text.set_visible(bool(ahead))
