@@ -12,6 +12,7 @@ from squadlab.journal.events import EndedBy
 from squadlab.journal.log import Journal
 from squadlab.journal.state import Question, RunState, Status
 from squadlab.run.result import Result
+from squadlab.values.ticket import Ticket
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -79,6 +80,18 @@ class RunRecord:
     def left_out(self) -> dict[str, str]:
         """The project's paths that agents did not get, and why."""
         return dict(self._state.left_out)
+
+    @property
+    def tickets(self) -> list[Ticket]:
+        """As they were read when the run began."""
+        with self.journal.current() as state:
+            return list(state.tickets.values())
+
+    @property
+    def pull_requests(self) -> list[str]:
+        """The URLs of @copilot's, and of the one that `open_pr()` made."""
+        with self.journal.current() as state:
+            return outcome.pull_requests(state)
 
     @property
     def passed(self) -> bool | None:
@@ -152,15 +165,19 @@ class RunRecord:
         self.journal.refresh()
         return frames.events_frame(self.journal)
 
-    def to_html(self, path: str | os.PathLike[str] | None = None) -> str | Path:
-        """A self-contained report. Given a path, writes it there and returns the path."""
+    def to_html(
+        self,
+        path: str | os.PathLike[str] | None = None,
+        *,
+        transcripts: bool = True,
+        code: bool = True,
+    ) -> str | Path:
+        """A self-contained report. Given a path, writes it there and returns the path.
+
+        Without `code`, it has no diffs and no output of the check. Transcripts quote code too.
+        """
         from squadlab import report
 
         self.journal.refresh()
-        page = report.page(self.journal)
-        if path is None:
-            return page
-        file = Path(path).expanduser()
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_text(page, encoding="utf-8")
-        return file
+        page = report.page(self.journal, transcripts=transcripts, diffs=code)
+        return report.delivered(page, path)
