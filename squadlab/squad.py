@@ -43,9 +43,10 @@ class Squad(Ensemble):
 
     def start(
         self,
-        objective: str,
+        objective: str | None = None,
         project: str | os.PathLike[str] | None = None,
         *,
+        link: str | int | Iterable[str | int] | None = None,
         check: str | None = None,
         budget: float | None = None,
         model: Routing | None = None,
@@ -71,6 +72,7 @@ class Squad(Ensemble):
         Args:
             objective: What the squad should do, in plain words.
             project: The folder to work on. By default, the squad's workspace, else an empty one.
+            link: Tickets to work on: URLs, "#12" or "ENG-7". With one, the objective is optional.
             check: A shell command that exits with 0 when the work is right.
             budget: The most to spend, in US dollars. By default, 5.
             model: One model for everyone, or models by agent name or role, for this run only.
@@ -106,12 +108,12 @@ class Squad(Ensemble):
             models=None if model is None else self.models_by_agent(model),
         )
         team = self.replace(**own) if own else self
-        order = Order(team, objective, project, python, inputs or {}, allow, options)
+        order = Order(team, objective, link, project, python, inputs or {}, allow, options)
         return (order.finished_before() if reuse else None) or order.begin(attended)
 
     def run(
         self,
-        objective: str,
+        objective: str | None = None,
         project: str | os.PathLike[str] | None = None,
         *,
         show: bool = True,

@@ -18,7 +18,8 @@ _report = click.option(
 
 
 @click.command()
-@click.argument("objective")
+@click.argument("objective", required=False)
+@click.option("--link", "links", multiple=True, help="A ticket: its URL, '#12' or ENG-7.")
 @click.option("--project", help="The folder to work on.  [default: the squad's workspace, else .]")
 @click.option("--check", help="A command that exits with 0 when the work is right.")
 @click.option("--squad", help="A saved squad, or a path with a .squad/ team.")
@@ -36,7 +37,8 @@ _report = click.option(
 @_rounds
 @_report
 def run(
-    objective: str,
+    objective: str | None,
+    links: list[str],
     squad: str | None,
     template: str | None,
     inputs: list[str],
@@ -51,14 +53,14 @@ def run(
     from squadlab.cli import notebooks
     from squadlab.squad import chosen_squad
 
-    if notebooks.is_meant(objective, texts := options.pop("texts")):
+    if objective and notebooks.is_meant(objective, texts := options.pop("texts")):
         others = {"squad": squad, "template": template, "inputs": inputs}
         notebooks.execute(objective, texts, report, options | others)
     chosen = chosen_squad(squad, template, "cli")
     options["project"] = options["project"] or (None if chosen.workspace else ".")
     pairs = (given.rpartition("=") for given in inputs)
     named = {name or Path(path).stem: path for name, _, path in pairs}
-    _see_through(chosen.start(objective, inputs=named, **options), report)
+    _see_through(chosen.start(objective, link=links or None, inputs=named, **options), report)
 
 
 @click.command()

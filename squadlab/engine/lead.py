@@ -1,6 +1,6 @@
 """The lead's rounds: plan, have the plan approved, hear the results, and report."""
 
-from squadlab.engine import plans, prompts
+from squadlab.engine import plans, prompts, tickets
 from squadlab.engine.context import Engine
 from squadlab.engine.copies import leave_copies
 from squadlab.engine.lead_tools import lead_tools
@@ -81,7 +81,7 @@ class Lead:
         state = self.state
         earlier = {*state.tasks, *state.results}
         spread = draft if draft == self._addressed else plans.as_attempts(draft, state.team)
-        tasks = plans.with_fresh_ids(spread, earlier)
+        tasks = plans.with_fresh_ids(tickets.one_task_each(state, spread), earlier)
         if cycle := plans.find_cycle(tasks):
             await self._untangle(tasks, cycle)
         elif objection := await self._objection(tasks):

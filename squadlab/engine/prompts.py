@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 
+from squadlab.engine import tickets
 from squadlab.journal.outcome import some
 from squadlab.journal.state import Conversation, ResultState, RunState, TaskState
 from squadlab.tools.excerpt import ends
@@ -59,6 +60,7 @@ def lead_opening(state: RunState, files: Sequence[str], earlier: str | None) -> 
     return _parts(
         earlier and f"This run revises earlier work, which is already in the files.\n{earlier}",
         f"Objective: {state.options.objective}",
+        tickets.for_lead(state),
         f"Members:\n{members}",
         _files(state, files, 200),
         check_report(state, state.head, 2000),
@@ -81,6 +83,7 @@ def task_opening(state: RunState, task: TaskState, files: Sequence[str]) -> str:
             for t in needed[:300]
         ),
         task.conflicts and f"Resolve the merge conflicts marked in: {', '.join(task.conflicts)}",
+        tickets.for_task(state, task.task),
         f"Your task: {task.task.text}",
     )
 
@@ -89,6 +92,7 @@ def review_opening(state: RunState, task: TaskState, answer: str, diff: str) -> 
     earlier = [review.feedback for review in task.reviews if review.approved is False]
     return _parts(
         f"The squad's objective: {state.options.objective}",
+        tickets.for_task(state, task.task),
         f"The task of {task.task.agent}: {task.task.text}",
         earlier and f"It was sent back before, with: {ends(earlier[-1], 2000)}",
         f"Their account:\n{ends(answer, 20_000)}",

@@ -78,6 +78,11 @@ def _result_cautions(state: RunState, result: ResultState) -> list[str]:
     return found
 
 
+def pull_requests(state: RunState) -> list[str]:
+    copilots = [one.pull_request for one in state.delegated.values() if one.pull_request]
+    return [*copilots, state.shipped.url] if state.shipped else copilots
+
+
 def some(names: list[str], limit: int = 8) -> str:
     more = f" and {len(names) - limit} more" if len(names) > limit else ""
     return ", ".join(names[:limit]) + more

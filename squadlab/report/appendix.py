@@ -25,6 +25,7 @@ class Spending(NamedTuple):
 
 def parts(state: RunState, viewpoint: Viewpoint, clock: Clock) -> Iterator[Part]:
     unfolded = viewpoint.medium == "page"
+    yield section("appendix.tickets", tickets=list(state.tickets.values()))
     yield section("appendix.tasks", count=len(state.tasks), unfolded=unfolded)
     for name, task in state.tasks.items():
         opens = task_conversation(name) if viewpoint.interactive and task.started else None
@@ -44,6 +45,7 @@ def about(state: RunState, viewpoint: Viewpoint) -> Part:
         "Started": f"{datetime.fromtimestamp(state.started, UTC):%Y-%m-%d %H:%M} UTC",
         "Snapshot": state.snapshot[:10],
         "Accepted as": state.accepted_branch,
+        "Pull request": state.shipped and state.shipped.url,
     }
     if viewpoint.documents:
         facts |= {

@@ -5,9 +5,11 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from squadlab.connect.trackers.links import Links
 from squadlab.engine import output, plans
 from squadlab.journal.log import new_run_id, run_folder
 from squadlab.run.inputs import Inputs
+from squadlab.run.linking import objective_and_links
 from squadlab.run.reuse import finished_run
 from squadlab.run.run import Run
 from squadlab.teams import nodes, saved, workspaces
@@ -24,7 +26,8 @@ class Order:
     def __init__(
         self,
         team: Team,
-        objective: str,
+        objective: str | None,
+        link: Links | None,
         project: str | os.PathLike[str] | None,
         python: str | os.PathLike[str] | None,
         data: Mapping[str, object],
@@ -37,7 +40,7 @@ class Order:
         self._team, self._run_id, folder = team, new_run_id(), check_project(project)
         self._inputs = Inputs(data, folder, run_folder(self._run_id) / "inputs")
         options = RunOptions(
-            objective=objective,
+            **objective_and_links(team, objective, link, folder),
             project=folder and str(folder),
             python=python and str(find_python(folder, python)),
             inputs=self._inputs.listed,

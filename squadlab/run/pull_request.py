@@ -39,12 +39,14 @@ def open_pull_request(
 ) -> str:
     """The caller holds the journal's claim."""
     runs = list(_lineage(journal.state))
-    last = next(filter(None, (run.shipped for run in runs)), None)
-    remote = remote or (last.remote if last else "origin")
-    last = last if last and last.remote == remote else None
-    shipment = Shipment(_work(runs[0], repository, result), remote, base or (last and last.base))
+    last = next((run.shipped for run in runs if run.shipped), None)
+    if last and remote in (None, last.remote):
+        remote, base = last.remote, base or last.base
+    else:
+        remote, last = remote or "origin", None
+    shipment = Shipment(_work(runs[0], repository, result), remote, base)
     requests, commit = shipment.requests, result.change.commit
-    earlier = last and block_on(requests.of_branch(last.branch))
+    earlier = block_on(requests.of_branch(last.branch)) if last else None
     if last and earlier and (last.commit, earlier.state) == (commit, "merged"):
         return earlier.url
     branch = last.branch if last and earlier and earlier.state == "open" else result.branch

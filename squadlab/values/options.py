@@ -34,6 +34,8 @@ class Output(Record):
 
 class RunOptions(Value):
     objective: Text = Field(min_length=1, max_length=200_000)
+    links: tuple[str, ...] = ()
+    """The URLs of its tickets."""
     project: str | None = None
     check: Text | None = Field(default=None, min_length=1)
     check_timeout: Seconds = 600

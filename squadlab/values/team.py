@@ -9,6 +9,7 @@ from pydantic import Field, field_validator
 
 from squadlab.errors import InvalidValueError
 from squadlab.values.agent import Agent, Text
+from squadlab.values.copilot import Copilot
 from squadlab.values.model import ModelChoice
 from squadlab.values.role import role_of
 from squadlab.values.value import Value
@@ -42,6 +43,8 @@ class Team(Value):
     """Members make rival attempts, which are compared and never merged."""
     approve_plan: bool = False
     approvals: Approvals = "sandboxed"
+    copilot: Copilot | None = None
+    """@copilot, if it is on the roster. It takes whole issues, never the lead's tasks."""
     folder: str | None = None
     """The `.squad/` folder that it was opened from, which holds its memory."""
 

@@ -15,6 +15,11 @@ from squadlab.workspace.git import Git
 from squadlab.workspace.repository import Repository
 from squadlab.workspace.snapshot import head_at
 
+_REQUESTS: dict[str, type[github.PullRequests | gitlab.PullRequests]] = {
+    "GitHub": github.PullRequests,
+    "GitLab": gitlab.PullRequests,
+}
+
 
 @dataclass(frozen=True)
 class Work:
@@ -30,7 +35,7 @@ class Shipment:
         repo = repo_of(work.root, remote, "A pull request needs a remote on GitHub or GitLab")
         repo.site.require_token("open a pull request")
         self._work, self._git, self._remote = work, Git.users(work.root), Remote(work.root, remote)
-        self.requests = (github if repo.site.tracker == "GitHub" else gitlab).PullRequests(repo)
+        self.requests = _REQUESTS[repo.site.tracker](repo)
         self.base = base or block_on(self.requests.default_branch())
         if not (tip := self._remote.tip(self.base)):
             raise InvalidValueError(f"{remote} has no branch {self.base!r}. Push it, or set base=.")

@@ -6,6 +6,7 @@ from typing import NamedTuple, get_args
 
 from squadlab.errors import InvalidValueError
 from squadlab.teams.folders import models, routing
+from squadlab.teams.folders.copilot import read_copilot
 from squadlab.teams.folders.extras import EXTRAS, TEAM_FIELDS, Fields, agent_fields, with_extras
 from squadlab.teams.folders.markdown import plain, visible
 from squadlab.teams.folders.models import Reachable
@@ -58,7 +59,7 @@ def read_team(path: Location, reachable: Reachable | None = None) -> Opened:
     fields = with_extras(written, state.json(EXTRAS))
     try:
         agents = [_agent(name, own, reachable) for name, own in fields.agents.items()]
-        team = Team(**fields.team, agents=agents)
+        team = Team(**fields.team, agents=agents, copilot=read_copilot(state))
     except InvalidValueError as error:
         raise InvalidValueError(f"Cannot open {folder}: {error}. See {TEAM}, {EXTRAS}.") from None
     others = tuple(member for member in roster if member.name not in fields.agents)
@@ -154,6 +155,8 @@ def _notes(state: StateFolder, roster: list[Member], fields: Fields, team: Team)
         notes.append(f"{TEAM} has no table of agents, so whoever has a charter is a member.")
     if (lead := lead_of(roster)).kind == "coordinator":
         notes.append(f"No member leads the team, so the coordinator, {lead.name}, does.")
+    if team.copilot and team.copilot.auto_assign:
+        notes.append(f"{TEAM} turns auto-assign on: runs give fitting GitHub issues to @copilot.")
     for agent in team.agents:
         asked, given = fields.agents[agent.name]["model"], agent_fields(agent)["model"]
         if asked != given:

@@ -5,6 +5,7 @@ from pathlib import Path
 from squadlab.errors import InvalidValueError
 from squadlab.teams.casting.store import Casting
 from squadlab.teams.folders import models, routing, rows
+from squadlab.teams.folders.copilot import write_copilot
 from squadlab.teams.folders.extras import EXTRAS, Fields, extras_for, fields_of, with_extras
 from squadlab.teams.folders.markdown import escaped
 from squadlab.teams.folders.models import Reachable
@@ -30,6 +31,7 @@ def write_team(team: Team, path: Location, reachable: Reachable | None = None) -
         stored = with_extras(as_written(state, read_roster(state)), state.json(EXTRAS))
         wanted = _with_asked_models(fields_of(team), stored, reachable)
         if wanted == stored and not is_new:
+            write_copilot(state, team.copilot)
             return folder
         roster = _edited_roster(state, wanted, stored)
         for member in seated(read_roster(state, roster)):
@@ -37,6 +39,7 @@ def write_team(team: Team, path: Location, reachable: Reachable | None = None) -
         if is_new:
             _begin(state, team)
         state.write_text(TEAM, roster)
+        write_copilot(state, team.copilot)
         written = as_written(state, read_roster(state))
         state.write_json(EXTRAS, extras_for(wanted, written, state.json(EXTRAS)))
         for agent in team.agents:
