@@ -53,9 +53,9 @@ def run(
     from squadlab.cli import notebooks
     from squadlab.squad import chosen_squad
 
-    if objective and notebooks.is_meant(objective, texts := options.pop("texts")):
+    if notebooks.is_meant(objective or "", texts := options.pop("texts")):
         others = {"squad": squad, "template": template, "inputs": inputs}
-        notebooks.execute(objective, texts, report, options | others)
+        notebooks.execute(objective or "", texts, report, options | others)
     chosen = chosen_squad(squad, template, "cli")
     options["project"] = options["project"] or (None if chosen.workspace else ".")
     pairs = (given.rpartition("=") for given in inputs)
