@@ -35,7 +35,7 @@ def show(findings: Iterable["Finding"]) -> None:
         for one in found:
             status = click.style(f"{one.status:8}", fg=_COLOURS.get(one.status))
             words = ". ".join(filter(None, (one.detail.rstrip("."), one.fix)))
-            click.echo(f"  {status} {one.name:12} {printable(words)}".rstrip())
+            click.echo(f"  {status} {one.name:12}  {printable(words)}".rstrip())
 
 
 COMMANDS = (doctor,)

@@ -16,13 +16,13 @@ def work(project, origin):
     """Makes an accepted run of these tool calls, or a revision of an earlier one."""
     turns = {"Lead": [], "Dev": []}
 
-    def work(*calls, revising=None, report="Fixed.", **options):
+    def work(*calls, revising=None, folder=project, report="Fixed.", **options):
         turns["Lead"] += [HAND_OFF, report]
         turns["Dev"] += [*(calls or [write(FIXED)]), "Done."]
         if revising:
             run = revising.revise("One more change").wait()
         else:
-            run = squad().run("Fix add.", project, model=scripted.model, **options)
+            run = squad().run("Fix add.", folder, model=scripted.model, **options)
         run.accept()
         return run
 
@@ -115,6 +115,16 @@ def test_changes_to_private_work_are_refused_until_it_is_pushed(
     assert (branches(origin), github.writes) == (["main"], [])
     commit(project, name, text, push=True)
     assert result.open_pr().endswith("/pull/1")
+
+
+def test_a_subfolder_with_windows_line_endings_ships_as_git_would_commit_it(work, project, origin):
+    (project / "app").mkdir()
+    commit(project, "app/calc.py", BROKEN, push=True)
+    git(project, "config", "core.autocrlf", "true")
+    (project / "app/calc.py").write_text(BROKEN, newline="\r\n")
+    result = work(write(FIXED.replace("\n", "\r\n")), folder=project / "app").recommended
+    result.open_pr()
+    assert git(origin, "diff", "--numstat", "main", result.branch) == "1\t1\tapp/calc.py\n"
 
 
 def test_a_base_that_has_moved_on_gets_the_version_that_was_checked(work, project, origin):
