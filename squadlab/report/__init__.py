@@ -34,9 +34,10 @@ def inset(journal: Journal, *, transcripts: bool, diffs: bool) -> str:
     return _body(journal, Viewpoint("output", transcripts, diffs, documents=True))
 
 
-def framed(title: str, body: str) -> str:
+def framed(title: str, body: str, css: str = "") -> str:
+    styles = page_stylesheet() + css
     return template("page").render(
-        title=without_secrets(title), css=page_stylesheet(), body=body, version=version("squadlab")
+        title=without_secrets(title), css=styles, body=body, version=version("squadlab")
     )
 
 

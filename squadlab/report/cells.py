@@ -19,6 +19,8 @@ WIDGET_STATE = "application/vnd.jupyter.widget-state+json"
 
 _ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b\x0c\x0e-\x1f]")
 _OVERWRITTEN = re.compile(r"(?m)^[^\n]*\r(?=[^\n])")
+_DRAWING = re.compile(r"<svg(\s(?:(?!<svg).)*?)</svg>", re.DOTALL)
+_SOURCELESS = re.compile(r'<img(?: (?!src=)[\w-]+="[^"]*")*>')
 _RUN = re.compile(r"<Run ([\w-]+): ")
 _HIGHLIGHTED = '<div class="highlight">'
 """How IPython's `Code` begins."""
@@ -147,14 +149,22 @@ def _cleaned(html: str) -> Markup:
     attributes = {tag: set(names) for tag, names in nh3.ALLOWED_ATTRIBUTES.items()}
     attributes |= {"*": {"class", "style"}, "details": {"open"}}
     cleaned = nh3.clean(
-        html,
+        _DRAWING.sub(_as_picture, html),
         tags=nh3.ALLOWED_TAGS | {"section", "tfoot"},
         attributes=attributes,
         attribute_filter=_attribute,
         url_schemes={"http", "https", "mailto", "data"},
         filter_style_properties=_STYLES,
     )
-    return Markup(cleaned)
+    return Markup(_SOURCELESS.sub("[image: not shown]", cleaned))
+
+
+def _as_picture(drawing: re.Match[str]) -> str:
+    namespace = "" if "xmlns=" in drawing[0] else ' xmlns="http://www.w3.org/2000/svg"'
+    font = "<style>svg { font-family: sans-serif }</style>"
+    svg = f"<svg{namespace}{drawing[1]}{font}</svg>"
+    address = pictures.data_url(pictures.TYPES[".svg"], svg.encode())
+    return f'<img class="sl-picture" alt="A drawing from the notebook" src="{address}">'
 
 
 def _attribute(tag: str, name: str, value: str) -> str | None:

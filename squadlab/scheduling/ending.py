@@ -28,7 +28,7 @@ def conclude(execution: "Execution", error: str | None, failure: Status = "faile
         text = file.read_text(encoding="utf-8", errors="replace") if file.exists() else ""
         if (hidden := _without(secrets, text)) != text:
             documents.write_text(file, hidden)
-    ended = {
+    ended: dict[str, object] = {
         "status": failure if error else "succeeded",
         "error": error and _without(secrets, restrictions.explained(error)),
         "ended": time.time(),

@@ -74,7 +74,7 @@ class Job:
 
     def run_now(self, wait: bool = True, *, progress: bool = False) -> Execution:
         """Fire once, even if it is paused, just as a tick would. Its times stay as they are."""
-        if (last := store.latest(self.id)) and last.status == "interrupted":
+        if (last := store.unfinished(self.id)) and last.status == "interrupted":
             ending.abandon(last)
         with store.editing(self.id) as schedule:
             _require_its_squad(schedule)
@@ -103,7 +103,7 @@ class Job:
             shutil.rmtree(store.folder(self.id))
 
     def _require_idle(self) -> None:
-        if (last := store.latest(self.id)) and last.status in ("starting", "running"):
+        if (last := store.unfinished(self.id)) and last.status != "interrupted":
             raise ScheduleError(f"{self.name} is running now. Wait for it: its log is {last.log}")
 
 

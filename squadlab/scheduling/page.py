@@ -1,6 +1,7 @@
 """An execution as one HTML file, and in a few lines of text."""
 
 from datetime import UTC, datetime
+from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
 from markupsafe import Markup
@@ -38,7 +39,7 @@ def page(
         shown = _summary(record, [journal.state for journal in journals.values()])
         shown |= _contents(execution, journals, transcripts, code)
         body = Part("notebook", None, "notebook.whole", shown).html()
-        html = report.framed(_title(record), masking.masked(body, None))
+        html = report.framed(_title(record), masking.masked(body, None), _study_styles())
     return masking.without_secrets(html, environment.secrets(record.order.environment))
 
 
@@ -50,11 +51,16 @@ def _contents(
     def view(run_id: str) -> str | None:
         unseen.discard(run_id)
         journal = journals.get(run_id) or report.journal_if_stored(run_id)
-        return journal and report.inset(journal, transcripts=transcripts, diffs=code)
+        return report.inset(journal, transcripts=transcripts, diffs=code) if journal else None
 
     file = execution.notebook
     shown = list(cells.Cells(notebooks.read(file), code, view)) if file and file.exists() else []
     return {"cells": shown, "unseen": [Markup(view(one)) for one in sorted(unseen)[:MAX_UNSEEN]]}
+
+
+def _study_styles() -> str:
+    """A cell's own styles are dropped, and a study's view needs these."""
+    return (files("squadlab.study") / "templates" / "study.css").read_text(encoding="utf-8")
 
 
 def _summary(record: Progress, states: list[RunState]) -> dict[str, Any]:

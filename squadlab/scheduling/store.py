@@ -78,6 +78,11 @@ def latest(schedule_id: str) -> Execution | None:
     return next(executions(schedule_id), None)
 
 
+def unfinished(schedule_id: str) -> Execution | None:
+    last = latest(schedule_id)
+    return last if last and last.record.status in ("starting", "running") else None
+
+
 def claim(schedule: Schedule, now: float, **why: float | None) -> Execution:
     """Under `editing`. Writing this one record is what makes a due time taken."""
     last = latest(schedule.id)

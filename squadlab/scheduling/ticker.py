@@ -52,7 +52,7 @@ def tick(now: datetime | None = None) -> Tick:
 def _advance(
     schedule: Schedule, now: float, done: Tick, lost: list[tuple[Execution, str | None]]
 ) -> None:
-    last = store.latest(schedule.id)
+    last = store.unfinished(schedule.id)
     status, launches = (last.status, last.launches) if last else (None, [])
     if status == "running" or (status == "starting" and _is_fresh(launches, now)):
         return

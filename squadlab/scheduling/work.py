@@ -10,8 +10,9 @@ from pydantic import Field
 from squadlab.errors import InvalidValueError
 from squadlab.scheduling.notebooks import Notebook
 from squadlab.scheduling.parameters import Parameter, encoded
-from squadlab.teams import saved
+from squadlab.teams import nodes, saved
 from squadlab.values.agent import Seconds
+from squadlab.values.grants import Grants, parse_grants
 from squadlab.values.model import Escalate, ModelChoice, ModelSpec, public_url
 from squadlab.values.options import RunOptions
 from squadlab.values.task import Task
@@ -53,6 +54,7 @@ class SquadWork(Value):
     max_parallel: int | None = None
     check_timeout: Seconds | None = None
     token_budget: int | None = None
+    remember: bool | None = None
 
     @property
     def team(self) -> Team:
@@ -68,7 +70,9 @@ class SquadWork(Value):
 
     @property
     def key_variables(self) -> list[str]:
-        return [model.api_key_env for model in self.own_models if model.api_key_env]
+        servers = (server for agent in self.team.agents for server in agent.mcp)
+        named = [model.api_key_env for model in self.own_models if model.api_key_env]
+        return named + [name for server in servers for name in server.variables]
 
     @property
     def own_models(self) -> Iterator[ModelSpec]:
@@ -77,6 +81,7 @@ class SquadWork(Value):
         for choice in (agent.model for agent in team.agents):
             steps = choice.steps if isinstance(choice, Escalate) else [choice]
             yield from (step for step in steps if isinstance(step, ModelSpec))
+        yield from nodes.pinned_models(self.team).values()
 
 
 Work = NotebookWork | SquadWork
@@ -95,8 +100,9 @@ def squad_work(team: Team, given: Mapping[str, Any], budget: float | None) -> Sq
     copy = SquadWork(**{"objective": "", **given, **_anchored(given)}, squad=Team(**dict(team)))
     _refuse_what_only_lives_here(copy)
     _refuse_what_cannot_run(copy, budget)
-    kept = saved.named(team.name)
-    return copy.replace(squad=kept.id) if kept and kept.squad == copy.squad else copy
+    kept = saved.record_of(team)
+    is_the_saved_one = kept and kept.squad.model_dump() == team.model_dump()
+    return copy.replace(squad=kept.id) if kept and is_the_saved_one else copy
 
 
 def _anchored(given: Mapping[str, Any]) -> dict[str, Any]:
@@ -139,30 +145,38 @@ def _refuse_what_cannot_run(work: SquadWork, budget: float | None) -> None:
     from squadlab.engine import plans
     from squadlab.engine.preflight import Preflight
     from squadlab.run.inputs import Inputs
-    from squadlab.values.grants import parse_grants
 
     given = work.arguments
     team = work.team.replace(**{k: v for k, v in given.items() if k in Team.model_fields})
     inputs = Inputs(work.inputs, Path(work.project) if work.project else None, Path())
     fields = {name: value for name, value in given.items() if name in RunOptions.model_fields}
     models = {} if work.model is None else team.models_by_agent(work.model)
+    models |= nodes.pinned_models(team)
     read = {"inputs": inputs.listed, "allow": parse_grants(work.allow), "models": models}
     options = RunOptions(**fields | read, budget=budget)
     if options.plan:
         plans.checked(options.plan, team)
     Preflight(team, options)
-    if refused := _never_approved(team, options):
+    if refused := sorted(set(_never_approved(team, options.allow))):
+        hosts = " For fetch_url, the hosts that it may read will do." * ("fetch_url" in refused)
         raise InvalidValueError(
             f"Nobody will be there to approve {', '.join(refused)}. "
-            f'Pass allow={refused!r}, or approvals="sandboxed", or take the tools away.'
+            f"Add {refused!r} to allow=, or take the tools away.{hosts}"
         )
 
 
-def _never_approved(team: Team, options: RunOptions) -> list[str]:
+def _never_approved(team: Team, grants: Grants) -> Iterator[str]:
     from squadlab.tools.kit import BUILT_IN
 
-    if team.approvals != "ask":
-        return []
     had = {name for agent in team.agents for name in agent.tool_names}
-    asking = (name for name, tool in BUILT_IN.items() if tool.needs_approval and name in had)
-    return sorted(name for name in asking if not options.allow.covers(name))
+    asking = {name for name in had & BUILT_IN.keys() if BUILT_IN[name].needs_approval}
+    subjects = list(asking) if team.approvals == "ask" else []
+    if "fetch_url" in had and not (grants.hosts or grants.private_hosts):
+        subjects.append("fetch_url")
+    for server in (server for agent in team.agents for server in agent.mcp):
+        whole = f"mcp:{server.name}"
+        if server.tools is not None:
+            subjects += [f"{whole}/{tool}" for tool in server.tools]
+        elif not any(granted.startswith(f"{whole}/") for granted in grants.tools):
+            subjects.append(whole)
+    return (subject for subject in subjects if not grants.covers(subject))
