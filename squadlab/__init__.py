@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from squadlab.checkup import connections
     from squadlab.errors import SquadlabError
-    from squadlab.frames import calls, runs
+    from squadlab.frames import calls, runs, tasks
     from squadlab.frames.catalog import models
     from squadlab.providers.model import Model
     from squadlab.providers.routing import prefer
@@ -68,13 +68,14 @@ __all__ = [
     "schedules",
     "set_default_squad",
     "squads",
+    "tasks",
     "templates",
 ]
 
 _MODULES = {
     "checkup": ("connections",),
     "errors": ("SquadlabError",),
-    "frames": ("calls", "runs"),
+    "frames": ("calls", "runs", "tasks"),
     "frames.catalog": ("models",),
     "providers.model": ("Model",),
     "providers.routing": ("prefer",),

@@ -1,14 +1,15 @@
 """DataFrames from journals. pandas loads with the first frame that is asked for."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Unpack
 
+from squadlab.frames.filters import Filters, matching
 from squadlab.frames.tables import CALLS, EVENTS, RUNS, TASKS, Table
 from squadlab.journal.log import Journal
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-__all__ = ["calls", "calls_frame", "events_frame", "runs", "tasks_frame"]
+__all__ = ["calls", "calls_frame", "events_frame", "runs", "tasks", "tasks_frame"]
 
 
 def calls_frame(journal: Journal) -> "DataFrame":
@@ -26,14 +27,27 @@ def events_frame(journal: Journal) -> "DataFrame":
     return _of_one_run(EVENTS, journal)
 
 
-def runs() -> "DataFrame":
-    """One row for each stored run, newest first."""
-    return _of_all_runs(RUNS).sort_values(["started", "run"], ascending=False, ignore_index=True)
+def runs(**filters: Unpack[Filters]) -> "DataFrame":
+    """One row for each stored run, newest first. Filters: since, until, squad, project, status."""
+    chosen = matching(_of_all_runs(RUNS), filters)
+    return chosen.sort_values(["started", "run"], ascending=False, ignore_index=True)
 
 
-def calls() -> "DataFrame":
-    """The model calls of all stored runs, oldest first."""
-    return _of_all_runs(CALLS).sort_values("started", kind="stable", ignore_index=True)
+def calls(**filters: Unpack[Filters]) -> "DataFrame":
+    """The model calls of the stored runs, oldest first. The filters are those of `runs`."""
+    return _of_chosen_runs(CALLS, filters)
+
+
+def tasks(**filters: Unpack[Filters]) -> "DataFrame":
+    """The tasks of the stored runs, oldest first. The filters are those of `runs`."""
+    return _of_chosen_runs(TASKS, filters)
+
+
+def _of_chosen_runs(table: Table, filters: Filters) -> "DataFrame":
+    frame = _of_all_runs(table)
+    if filters:
+        frame = frame[frame["run"].isin(runs(**filters)["run"])]
+    return frame.sort_values("started", kind="stable", ignore_index=True)
 
 
 def _of_one_run(table: Table, journal: Journal) -> "DataFrame":

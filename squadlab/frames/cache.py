@@ -14,12 +14,12 @@ import pandas as pd
 
 from squadlab.errors import SquadlabError
 from squadlab.frames.dtypes import plain
-from squadlab.frames.tables import TEXT, Row, Table
+from squadlab.frames.tables import OBJECT, TEXT, Row, Table
 from squadlab.home import home, private_folder
 from squadlab.journal.log import FILE, Journal
 from squadlab.journal.outcome import some
 
-FORMAT = 1
+FORMAT = 2
 """Goes up when a column changes its meaning."""
 
 Stamps = dict[str, str]
@@ -85,9 +85,7 @@ def _load(table: Table, path: Path) -> tuple[pd.DataFrame, Stamps]:
         with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
             stamps, words = json.loads(arrays["index"].tobytes())
             columns = {
-                name: pd.array(words[name], dtype="string").take(arrays[name], allow_fill=True)
-                if kind == TEXT
-                else arrays[name]
+                name: _column(kind, arrays[name], words.get(name))
                 for name, kind in table.columns.items()
             }
             return pd.DataFrame(columns, copy=False), stamps
@@ -95,11 +93,18 @@ def _load(table: Table, path: Path) -> tuple[pd.DataFrame, Stamps]:
         return plain(table, []), {}
 
 
+def _column(kind: str, values: Any, words: Any) -> Any:
+    """Texts and tuples are stored once each, with a code for each row."""
+    if kind == OBJECT:
+        return pd.Series([tuple(words[code]) for code in values], dtype=OBJECT)
+    return pd.array(words, dtype="string").take(values, allow_fill=True) if kind == TEXT else values
+
+
 def _save(table: Table, path: Path, frame: pd.DataFrame, stamps: Stamps) -> None:
     arrays: dict[str, Any] = {}
     words = {}
     for name, kind in table.columns.items():
-        if kind == TEXT:
+        if kind in (TEXT, OBJECT):
             codes, distinct = pd.factorize(frame[name])
             arrays[name], words[name] = codes.astype(np.int32), distinct.tolist()
         else:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
+from squadlab.frames.causes import causes
 from squadlab.frames.clock import Clock
 from squadlab.journal import outcome
 from squadlab.journal.log import Journal
@@ -35,7 +36,7 @@ class Table:
 def _calls(journal: Journal) -> Iterator[dict[str, object]]:
     state = journal.state
     roles = {agent.name: agent.role for agent in state.team.agents}
-    for call in state.calls:
+    for call, cause in zip(state.calls, causes(journal), strict=True):
         yield {
             "run": state.id,
             "round": call.round,
@@ -50,6 +51,7 @@ def _calls(journal: Journal) -> Iterator[dict[str, object]]:
             "started": call.started,
             "seconds": None if call.ended is None else call.ended - call.started,
             "error": call.error,
+            "cause": cause,
         }
 
 
@@ -143,7 +145,7 @@ CALLS = Table(
         ("cost", NUMBER),
         ("started", TIME),
         ("seconds", NUMBER),
-        ("error", TEXT),
+        ("error cause", TEXT),
     ),
     _calls,
 )

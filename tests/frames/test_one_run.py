@@ -17,7 +17,7 @@ CALL_COLUMNS = (
 
 def test_a_call_is_a_row_with_the_documented_columns():
     calls = frames.calls_frame(finished())
-    assert " ".join(calls.columns) == CALL_COLUMNS
+    assert " ".join(calls.columns) == f"{CALL_COLUMNS} cause"
     assert list(calls.role) == ["lead", "developer", "developer", "reviewer"]
     assert calls.started[0] == pd.Timestamp(START, unit="s", tz="UTC")
     assert (calls.seconds[0], calls.input_tokens[0], calls.cache_read_tokens[0]) == (2, 1200, 1000)

@@ -1,0 +1,61 @@
+"""Chooses among the stored runs."""
+
+import os
+from collections.abc import Iterable
+from datetime import UTC, date, datetime, timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypedDict, get_args
+
+from squadlab.errors import InvalidValueError
+from squadlab.journal.state import Status
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+Moment = str | date | timedelta
+
+
+class Filters(TypedDict, total=False):
+    since: Moment | None
+    until: Moment | None
+    squad: str | Iterable[str] | None
+    project: str | Path | Iterable[str | Path] | None
+    status: str | Iterable[str] | None
+
+
+def matching(runs: "DataFrame", filters: Filters) -> "DataFrame":
+    for name, wanted in filters.items():
+        if name not in Filters.__annotations__:
+            known = ", ".join(Filters.__annotations__)
+            raise InvalidValueError(f"There is no filter {name!r}. Filters: {known}")
+        if wanted is None:
+            continue
+        if name in ("since", "until"):
+            later = runs["started"] >= _moment(name, wanted)
+            runs = runs[later if name == "since" else ~later]
+        else:
+            runs = runs[runs[name].isin(_values(name, wanted))]
+    return runs
+
+
+def _moment(name: str, given: object) -> datetime:
+    if isinstance(given, timedelta):
+        return datetime.now(UTC) - given
+    try:
+        moment = datetime.fromisoformat(str(given))
+    except ValueError:
+        raise InvalidValueError(
+            f'{name}={given!r} is not a time. Give "2026-12-31", a datetime or a timedelta.'
+        ) from None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def _values(name: str, given: Any) -> list[str]:
+    values = [given] if isinstance(given, str | os.PathLike) or hasattr(given, "agents") else given
+    if name == "project":
+        return [str(Path(value).expanduser().resolve()) for value in values]
+    values = [getattr(value, "name", value) for value in values]
+    if name == "status" and (unknown := set(values) - set(get_args(Status))):
+        known = ", ".join(get_args(Status))
+        raise InvalidValueError(f"There is no status {unknown.pop()!r}. Statuses: {known}")
+    return values
