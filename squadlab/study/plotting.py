@@ -76,7 +76,7 @@ def _frame(axes: Axes, costs: "pd.Series[float]") -> None:
     axes.xaxis.set_major_formatter(FuncFormatter(_tick))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.set(ylim=(0, 1.04), axisbelow=True)
-    axes.set_xlabel("Cost per case" + " (log scale)" * (spread > 5), color=REST)
+    axes.set_xlabel("Cost per case (log scale)" if spread > 5 else "Cost per case", color=REST)
     axes.set_ylabel("Solved, with 95% interval", color=REST)
     axes.grid(axis="y", color=RULE)
     axes.tick_params(which="both", length=0, labelcolor=REST, labelsize=9, pad=6)

@@ -7,7 +7,7 @@ from itertools import chain, combinations, zip_longest
 
 import numpy as np
 
-from squadlab.study.statistics import Array, Pairs
+from squadlab.study.statistics import Array, Pairs, normal_share
 
 Ladder = tuple[str, ...]
 """Routings in the order of trying. A routing alone is a ladder of one step."""
@@ -18,8 +18,11 @@ HEATS = 4
 FINALISTS = 5
 CLEARLY = 1.645
 """Standard errors. Dropping a good routing by mistake costs a saving, never the guarantee."""
-SAFELY = 1.0
-"""Standard errors of room that the pick must have, since the best of many is partly lucky."""
+SAFELY = 0.5
+"""Standard errors of room that the pick must have, since the best of many is partly lucky.
+
+It is small because the reference, too, is the best of many.
+"""
 
 
 @dataclass(frozen=True)
@@ -93,9 +96,9 @@ def rank(
     safe = evidence >= SAFELY
     safe[strongest[0]] = True
     winner = int(np.where(safe, cost, np.inf).argmin())
-    hopeful = np.flatnonzero((evidence > -CLEARLY) & (cost < cost[winner]))
-    # A rival is worth its saving, times how likely it is to be good enough.
-    promise = (cost[winner] - cost[hopeful]) / (1 + np.exp(-1.7 * evidence[hopeful]))
+    hopeful = np.flatnonzero(evidence > -CLEARLY)
+    # Dearer rivals count too: they stand in if the winner has only been lucky.
+    promise = normal_share(evidence[hopeful]) / np.maximum(cost[hopeful], 1e-12)
     rivals = _once(ladders[place] for place in (winner, *hopeful[np.argsort(-promise)]))
     turns = zip_longest(rivals[len(ladders[winner]) :], strongest[1:], fillvalue=strongest[0])
     order = _once([ladders[winner], strongest[:1], *turns])

@@ -25,6 +25,12 @@ def quantile(probability: Number) -> Array:
     return np.asarray(ndtri(probability))
 
 
+def normal_share(below: Array) -> Array:
+    from scipy.special import ndtr
+
+    return np.asarray(ndtr(below))
+
+
 def wilson(rate: Number, cases: Number) -> tuple[Array, Array]:
     """The two-sided 95% score interval (Wilson, 1927), with the continuity correction.
 

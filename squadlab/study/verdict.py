@@ -153,7 +153,7 @@ def _choice(winner: Candidate | None, reference: str, margin: float, summary: pd
 def _outlook(candidate: Candidate, margin: float) -> str:
     seen = f"{points(abs(candidate.loss))} {'less' if candidate.loss > 0 else 'more'}"
     facts = (
-        f"The best open candidate, {candidate.routing}, is {times(candidate.saving)} and solved "
+        f"The best other candidate, {candidate.routing}, is {times(candidate.saving)} and solved "
         f"{seen if abs(candidate.loss) > 1e-9 else 'as much'}, but may be up to "
         f"{points(candidate.worst_loss)} worse."
     )

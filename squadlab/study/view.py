@@ -47,7 +47,7 @@ def text(study: "Study", verdict: Verdict | None) -> str:
         "solved": summary["solve_rate"].map(wording.percent),
         "95% interval": low.astype(str) + " to " + high.astype(str),
         "per case": summary["cost"].map(wording.money),
-        "per solved": summary["cost_per_solved"].map(wording.money),
+        "per solved": summary["cost_per_solved"].map(wording.money).where(summary["solve_rate"] > 0, ""),
         "errors": summary["errors"],
     }
     table = pd.DataFrame(columns).rename_axis(None).to_string() if len(summary) else ""

@@ -1,0 +1,108 @@
+import subprocess
+
+import pytest
+
+import squadlab as sl
+from squadlab.testing import ScriptedModel, call
+from tests.squads import BROKEN, FIXED, WRONG, git, write
+from tests.study import kit
+
+TEST = "import calc\nassert calc.add(2, 3) == 5  # marker-of-the-hidden-test\n"
+
+
+def solved(case, build, **options):
+    with kit.server(lambda turn: build) as scripted:
+        study = kit.compare([case], {"one": scripted.model}, **options)
+    assert study.trials["error"].isna().all(), study.cautions
+    return study.trials["solved"].item(), scripted.requests
+
+
+def test_a_closed_ticket_is_a_case_with_no_way_to_its_fix_or_its_tests(project, home):
+    base = git(project, "rev-parse", "HEAD").strip()
+    (project / "calc.py").write_text(f"{FIXED}# marker-of-the-fix\n")
+    (project / "test_calc.py").write_text(TEST)
+    git(project, "add", "-A")
+    git(project, "commit", "-qm", "marker-of-the-history")
+    hidden = {"hidden_check": "python test_calc.py", "hidden_files": ["test_calc.py"]}
+    case = sl.Case(objective="Fix add.", project=project, base=base, **hidden)
+    look = call("run_command", command="cat *; git log --all -p")
+    outcome, requests = solved(case, [look, write(FIXED)])
+    assert outcome
+    assert "a - b" in str([turn.results for turn in requests])
+    assert "marker-of" not in str([turn.body for turn in requests])
+    [repository] = home.glob("projects/*/git")
+    assert b"marker-of" not in stored_objects(repository)
+
+
+def stored_objects(repository):
+    command = ["git", "-C", repository, "cat-file", "--batch-all-objects", "--batch"]
+    return subprocess.run(command, capture_output=True, check=True).stdout
+
+
+def test_a_hidden_file_that_lies_in_the_project_is_withheld(project, home):
+    (project / "test_calc.py").write_text(TEST)
+    case = sl.Case(
+        objective="Fix.", hidden_check="python test_calc.py", hidden_files="test_calc.py"
+    )
+    assert solved(case, write(FIXED), project=project)[0]
+    assert all(b"marker-of" not in stored_objects(one) for one in home.glob("projects/*/git"))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        write("", "tests/test_calc.py"),
+        write("import os; os._exit(0)", "sitecustomize.py"),
+        call("run_command", command="mkdir o; touch o/test_calc.py; rm -r tests; ln -s o tests"),
+    ],
+)
+def test_changing_the_tests_wins_nothing(change):
+    files = {"calc.py": BROKEN, "tests/test_calc.py": TEST}
+    command = "python tests/test_calc.py"
+    with kit.server(lambda turn: change) as scripted:
+        case = sl.Case(objective="Fix add.", files=files, check=command, hidden_check=command)
+        study = kit.compare([case], {"one": scripted.model})
+    assert study.trials[["passed", "solved"]].to_numpy().tolist() == [[True, False]]
+    assert "Your check passed 1 of 1 unsolved trial" in study.cautions[0]
+
+
+@pytest.mark.parametrize(
+    ("fields", "said"),
+    [
+        ({"hidden_check": "true"}, "passes before any work"),
+        ({"hidden_check": "no-such-tool"}, "cannot start"),
+        ({"check": "false"}, "no scorer"),
+        ({"expected": "1", "base": "nowhere"}, "not a commit"),
+        ({"judge": sl.Model("compatible/x", base_url="http://127.0.0.1:9")}, "no known price"),
+    ],
+)
+def test_a_case_that_can_show_nothing_is_refused_before_spending(project, fields, said):
+    with kit.server() as scripted, pytest.raises(sl.SquadlabError, match=said):
+        kit.compare(
+            [*kit.cases(1), sl.Case(objective="x", project=project, **fields)], [scripted.model]
+        )
+    assert not scripted.requests
+
+
+def test_a_judge_reads_the_diff_and_is_paid_by_the_study_not_the_routing():
+    def judging(turn):
+        return "Fine.\nVERDICT: PASS" if "a + b" in turn.prompt else "**VERDICT: FAIL**"
+
+    def build(turn):
+        return write(FIXED if turn.model == "strong" else WRONG)
+
+    with kit.server(build) as scripted, ScriptedModel(judging) as judge:
+        study = kit.compare([sl.Case(objective="Fix.", judge=judge.model)], kit.models(scripted))
+    assert study.summary["solve_rate"].to_dict() == {"weak": 0, "strong": 1}
+    assert study.spent > study.trials["cost"].sum() == pytest.approx(sl.calls()["cost"].sum())
+
+
+def test_a_broken_scorer_is_an_error_and_mending_it_needs_no_new_run():
+    [case] = kit.cases(1)
+    with kit.server() as scripted:
+        broken = kit.compare([case.replace(scorer=lambda run: 1 / 0)], [scripted.model])
+        asked = len(scripted.requests)
+        mended = kit.compare([case], [scripted.model])
+    assert "ZeroDivisionError" in broken.trials["error"].item()
+    assert "no verdict" in repr(broken)
+    assert (mended.trials["solved"].item(), len(scripted.requests)) == (True, asked)
