@@ -39,6 +39,8 @@ class Engine:
             self.budget.charge(call)
         self.agents = {agent.name: agent for agent in state.team.agents}
         self.tools = {member.name: self.tools_for(member) for member in state.team.members}
+        self.served: dict[str, dict[str, Tool]] = {}
+        """The tools of each agent's MCP servers."""
         self.wanted_more_rounds = False
         self._shared: dict[str, Desk] = {}
         self._readers: Counter[str] = Counter()
@@ -50,7 +52,7 @@ class Engine:
         if "fetch_url" in agent.tool_names:
             from squadlab.tools.fetching import fetch_tool
 
-            own = [*own, fetch_tool(options.allow, self._approve_host)]
+            own = [*own, fetch_tool(options.allow, self.approve)]
         tools = tools_of(agent, own)
         if agent.memory:
             from squadlab.tools.remembering import memory_tools
@@ -73,10 +75,11 @@ class Engine:
 
         return Memory(self.state.options.memory or self.journal.folder / "memory")
 
-    async def _approve_host(self, turn: Any, host: str, request: str) -> str | None:
+    async def approve(self, turn: Any, subject: str, request: str) -> str | None:
+        """Ask on behalf of an agent. `None` if it may; if not, why."""
         text = f"May {turn.conversation.lane} {request}"
         refusal: str | None = await turn.untimed(
-            self.questions.approve(host, text, turn.conversation.id)
+            self.questions.approve(subject, text, turn.conversation.id)
         )
         return refusal
 

@@ -4,9 +4,11 @@ import asyncio
 import time
 import traceback
 from collections.abc import Callable
+from contextlib import nullcontext
 
 from squadlab import background
 from squadlab.background import in_thread
+from squadlab.engine import servers
 from squadlab.engine.budget import OutOfBudgetError
 from squadlab.engine.checks import try_check
 from squadlab.engine.context import Engine
@@ -105,6 +107,11 @@ class Driver:
 
     async def _run(self) -> RunEnded:
         engine = self._working()
+        has_servers = any(agent.mcp for agent in engine.agents.values())
+        async with servers.connected(engine) if has_servers else nullcontext():
+            return await self._see_through(engine)
+
+    async def _see_through(self, engine: Engine) -> RunEnded:
         lead = Lead(engine)
         warming = asyncio.create_task(self._warm_up(engine))
         try:
@@ -124,7 +131,9 @@ class Driver:
             engine.record(SnapshotTaken(commit=revised.snapshot, left_out=revised.left_out))
         elif not state.snapshot:
             snapshot = await in_thread(engine.site.repository.snapshot)
-            work = await in_thread(self._fingerprint)
+            # What a coding agent does depends on its own version and settings too.
+            unknowable = any(agent.agent for agent in engine.agents.values())
+            work = "" if unknowable else await in_thread(self._fingerprint)
             engine.record(
                 SnapshotTaken(commit=snapshot.commit, left_out=snapshot.left_out, work=work)
             )
@@ -143,7 +152,8 @@ class Driver:
         def show(text: str, fraction: float | None) -> None:
             self.journal.progress = (text, fraction)
 
-        for model in {engine.routes.choices(agent)[0].model for agent in engine.agents.values()}:
+        built_in = (agent for agent in engine.agents.values() if not agent.agent)
+        for model in {engine.routes.choices(agent)[0].model for agent in built_in}:
             await calling.warm_up(model, show)
         self.journal.progress = None
 
@@ -156,6 +166,8 @@ class Driver:
 
 def _note_weak_confinement(engine: Engine) -> None:
     options = engine.state.options
+    if outside := [agent.name for agent in engine.agents.values() if agent.agent]:
+        engine.record(Noted(text=f"Coding agents run outside the sandbox: {', '.join(outside)}."))
     if options.allow.unconfined:
         engine.record(Noted(text="Commands run unconfined, as allow= asks."))
     elif options.check and confinement() == "nono":

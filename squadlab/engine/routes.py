@@ -42,6 +42,8 @@ def configured(
     step: int = 0,
     told: ModelChoice | None = None,
 ) -> tuple[Choice, ...]:
+    if agent.agent:  # Its model is none of ours, and no call goes this way.
+        return route(override=None, agent_model=None, role=agent.role, kind=kind)
     override = told or options.models.get(agent.name)
     return route(override=override, agent_model=agent.model, role=agent.role, kind=kind, step=step)
 

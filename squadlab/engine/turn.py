@@ -4,8 +4,10 @@ import asyncio
 import json
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import partial
+from importlib import import_module
 from typing import TypeVar
 
+from squadlab.background import in_thread
 from squadlab.engine import small_models
 from squadlab.engine.context import Engine
 from squadlab.engine.model_calls import Speaker
@@ -46,15 +48,23 @@ class Turn:
         self.conversation = engine.state.conversations[conversation]
         self.agent = engine.agents[self.conversation.agent]
         self.task = engine.state.tasks[self.conversation.task] if self.conversation.task else None
+        if self.agent.mcp and self.conversation.purpose != "directions":
+            self.tools = {**tools, **engine.served[self.agent.name]}
         self._after_command = after_command
         self._clock = asyncio.timeout(None)
+        self._waits, self._time_left = 0, 0.0
+
+    @property
+    def step(self) -> int:
+        """How many failures count towards escalation."""
+        return self.engine.state.failed_rounds + (self.task.setbacks if self.task else 0)
 
     async def take(self) -> str:
         """What the agent says at the end."""
         limit = self.agent.task_timeout or self._usual_time_limit()
         try:
             async with asyncio.timeout(limit) as self._clock:
-                await self._loop()
+                await (self._hand_over() if self.agent.agent else self._loop())
         except TimeoutError:
             raise GaveUpError(f"{self.agent.name} passed task_timeout={limit:g} seconds.") from None
         return self._last_words()
@@ -72,9 +82,18 @@ class Turn:
         speaker = Speaker(self.engine, conversation, specs, partial(small_models.guide, self))
         while conversation.active:
             if conversation.pending:
-                await self._use(conversation.pending[0])
+                await self.use(conversation.pending[0])
             else:
                 await self._hear(speaker)
+
+    async def _hand_over(self) -> None:
+        await in_thread(import_module, "squadlab.engine.coding.sitting")  # It takes a second.
+        from squadlab.engine.coding.sitting import Sitting
+
+        while self.conversation.pending:
+            await self.use(self.conversation.pending[0])
+        if self.conversation.active:
+            await Sitting(self).hold()
 
     async def _hear(self, speaker: Speaker) -> None:
         name, rounds = self.agent.name, self.agent.max_tool_rounds
@@ -90,7 +109,7 @@ class Turn:
             self.engine.record(Noted(text=cut, warning=True))
         self.engine.record(Replied(conversation=self.conversation.id, message=reply.message))
 
-    async def _use(self, call: ToolCall) -> None:
+    async def use(self, call: ToolCall) -> None:
         engine, conversation = self.engine, self.conversation
         interrupted = conversation.running is not None
         try:
@@ -106,7 +125,7 @@ class Turn:
         self._begin(call)
         if call.name in ("run_command", "stop_process") and self._after_command:
             await self._after_command()
-        result, final = self._result(call, output, failed), not failed and self._is_final(call)
+        result, final = self.result(call, output, failed), not failed and self._is_final(call)
         engine.record(ToolEnded(conversation=conversation.id, result=result, final=final))
         if conversation.repeats == STUCK_AFTER_REPEATS:
             why = f"it repeats {call.name}"
@@ -131,7 +150,7 @@ class Turn:
             if refusal := await self.untimed(asking):
                 raise ToolError(refusal)
 
-    def _result(self, call: ToolCall, output: str | Image, failed: bool) -> ToolResult:
+    def result(self, call: ToolCall, output: str | Image, failed: bool) -> ToolResult:
         result = partial(ToolResult, call_id=call.id, name=call.name, is_error=failed)
         if isinstance(output, Image):
             return result(text="The image follows.", images=(output,))
@@ -140,23 +159,27 @@ class Turn:
     async def untimed(self, waiting: Awaitable[T]) -> T:
         """Time spent waiting for the user does not count against the agent."""
         now, deadline = asyncio.get_running_loop().time, self._clock.when()
-        assert deadline is not None
-        left = deadline - now()
-        self._clock.reschedule(None)
-        answer = await waiting
-        self._clock.reschedule(now() + left)
-        return answer
+        if deadline is not None and not self._clock.expired():
+            self._time_left = deadline - now()
+            self._clock.reschedule(None)
+        self._waits += 1  # A coding agent can ask several things at once.
+        try:
+            return await waiting
+        finally:
+            self._waits -= 1
+            if not self._waits and not self._clock.expired():
+                self._clock.reschedule(now() + self._time_left)
 
     def _is_final(self, call: ToolCall) -> bool:
         return call.name in self.tools and self.tools[call.name].final
 
     def _choices(self) -> tuple[Choice, ...]:
-        kind, setbacks = (self.task.task.kind, self.task.setbacks) if self.task else (None, 0)
-        own_kind = kind if self.conversation.purpose == "task" else None
-        step = self.engine.state.failed_rounds + setbacks
-        return self.engine.routes.choices(self.agent, own_kind, step)
+        kind = self.task.task.kind if self.task and self.conversation.purpose == "task" else None
+        return self.engine.routes.choices(self.agent, kind, self.step)
 
     def _usual_time_limit(self) -> float:
+        if self.agent.agent:
+            return TIME_LIMIT
         is_local = self._choices()[0].model.provider in ("local", "ollama", "compatible")
         return LOCAL_TIME_LIMIT if is_local else TIME_LIMIT
 

@@ -7,6 +7,8 @@ from typing import Annotated, Any, NamedTuple, Self
 from pydantic import BeforeValidator, Field, StringConstraints, field_validator, model_validator
 
 from squadlab.errors import InvalidValueError
+from squadlab.values.coding_agent import CodingAgent, Variable
+from squadlab.values.mcp import McpServer
 from squadlab.values.model import Effort, ModelChoice
 from squadlab.values.role import CHANGING_TOOLS, MEMORY, ROLES, WRITE, role_key, role_of
 from squadlab.values.value import Value
@@ -69,6 +71,11 @@ class Agent(Value):
     backstory: Text = ""
     node: Text | None = Field(default=None, min_length=1)
     """The registered node on which its model calls run. `model` is then an id on that node."""
+    agent: CodingAgent | None = None
+    """The coding agent that plays this part. `model` and `effort` are then passed on to it."""
+    agent_env: tuple[Variable, ...] = ()
+    """Secret variables that the coding agent gets besides its own."""
+    mcp: tuple[McpServer, ...] = ()
 
     @field_validator("role")
     @classmethod
@@ -95,6 +102,16 @@ class Agent(Value):
             raise ValueError(f"a squad has one lead, so it cannot have copies={self.copies}")
         if self.node and not isinstance(self.model, str):
             raise ValueError(f'an agent on the node {self.node!r} needs model="its id there"')
+        return self
+
+    @model_validator(mode="after")
+    def _connections_agree(self) -> Self:
+        if len({server.name for server in self.mcp}) < len(self.mcp):
+            raise ValueError("two of its MCP servers have the same name")
+        if self.agent and self.node:
+            raise ValueError("a coding agent makes its own model calls, so it cannot have a node")
+        if self.agent_env and not self.agent:
+            raise ValueError("agent_env= goes with agent=")
         return self
 
     def _require_available(self, tool: str) -> None:

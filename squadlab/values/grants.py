@@ -10,6 +10,7 @@ from squadlab.values.agent import BUILT_IN_TOOLS
 from squadlab.values.value import Record
 
 _ACTIONS = BUILT_IN_TOOLS | {"setup"}
+_CONNECTION = re.compile(r"agent:.+|mcp:[\w-]+(/.+)?", re.DOTALL)
 _HOST = re.compile(r"(\*\.)?([a-z0-9-]+\.)+[a-z0-9-]+|localhost")
 
 
@@ -27,6 +28,8 @@ class Grants(Record):
         wildcards = tuple(host[1:] for host in self.hosts if host.startswith("*"))
         if subject in _ACTIONS:
             return subject in self.tools
+        if _CONNECTION.fullmatch(subject):  # "mcp:docs" covers "mcp:docs/search".
+            return subject in self.tools or subject.partition("/")[0] in self.tools
         return subject.lower() in self.hosts or subject.lower().endswith(wildcards)
 
 
@@ -48,7 +51,7 @@ def _classify(entry: str | Path) -> tuple[str, str]:
         return "writable", _existing(text.removeprefix("write:"))
     if re.fullmatch(r"private:[a-zA-Z0-9.:-]+", text):
         return "private_hosts", text.removeprefix("private:").lower()
-    if text in _ACTIONS:
+    if text in _ACTIONS or _CONNECTION.fullmatch(text):
         return "tools", text
     if text == "network":
         return "hosts", "*"
@@ -56,8 +59,8 @@ def _classify(entry: str | Path) -> tuple[str, str]:
         return "hosts", text.lower()
     raise InvalidValueError(
         f"allow= does not understand {entry!r}. It takes a host (example.org, *.example.org), "
-        "a path to read (/data, ./data), write:PATH, private:HOST, a tool's name, network, "
-        "or unconfined"
+        "a path to read (/data, ./data), write:PATH, private:HOST, a tool's name, "
+        "mcp:SERVER, agent:NAME, network, or unconfined"
     )
 
 

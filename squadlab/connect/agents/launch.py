@@ -4,7 +4,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from squadlab.connect.agents.presets import Preset, preset_of
+from squadlab.connect.agents.presets import SECRET, Preset, preset_of
 from squadlab.values.coding_agent import CodingAgent
 
 
@@ -30,6 +30,16 @@ class Launch:
         """Absolute, so that a file of the same name in a worktree is never what runs."""
         found = shutil.which(self.preset.command[0])
         return found and str(Path(found).absolute())
+
+    @property
+    def environment(self) -> dict[str, str]:
+        return self.preset.environment(self.variables)
+
+    @property
+    def secrets(self) -> set[str]:
+        """The values that it gets and that must never be shown."""
+        given = self.environment.items()
+        return {value for name, value in given if name in self.variables or SECRET.search(name)}
 
     @property
     def arguments(self) -> list[str]:

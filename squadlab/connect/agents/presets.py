@@ -4,10 +4,11 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
 from squadlab.values.coding_agent import CodingAgent, name_of
 
-_SECRET = re.compile(r"(^|_)(KEY|APIKEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?|PAT)(_|$)", re.I)
+SECRET = re.compile(r"(^|_)(KEY|APIKEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?|PAT)(_|$)", re.I)
 _LOCATES_A_REPOSITORY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
 
 
@@ -26,6 +27,8 @@ class Preset:
     """The session mode in which it asks before it acts."""
     flags: Mapping[str, str] = field(default_factory=dict)
     """For "model" and "effort", if it takes them at launch and not in the session."""
+    counts: Literal["prompt", "session", "call"] = "prompt"
+    """What the token counts in its answer to a prompt cover."""
 
     def environment(self, named: Iterable[str] = ()) -> dict[str, str]:
         """The user's variables, without the secrets that are neither its own nor `named`."""
@@ -34,7 +37,7 @@ class Preset:
             for name, value in os.environ.items()
             if name in named
             or name.startswith(self.own_keys)
-            or not (_SECRET.search(name) or name in _LOCATES_A_REPOSITORY)
+            or not (SECRET.search(name) or name in _LOCATES_A_REPOSITORY)
         }
         # squadlab's tools are served on the loopback interface.
         direct = ",".join(filter(None, [kept.get("no_proxy") or kept.get("NO_PROXY"), "127.0.0.1"]))
@@ -55,7 +58,7 @@ _ALL = (
         "codex",
         "Codex",
         ("codex-acp",),
-        "npm install -g @agentclientprotocol/codex-acp",
+        "npm install -g @agentclientprotocol/codex-acp (it needs Node.js 22)",
         "Run codex login, or set OPENAI_API_KEY.",
         ("OPENAI_", "CODEX_"),
         {"INITIAL_AGENT_MODE": "read-only", "NO_BROWSER": "1"},
@@ -63,7 +66,8 @@ _ALL = (
     Preset(
         "gemini",
         "Gemini CLI",
-        ("gemini", "--acp", "--approval-mode", "default"),
+        # In a folder that it does not trust, it connects to no MCP server, ours included.
+        ("gemini", "--acp", "--approval-mode", "default", "--skip-trust"),
         "npm install -g @google/gemini-cli",
         "Run gemini and sign in, or set GEMINI_API_KEY.",
         ("GEMINI_", "GOOGLE_"),
@@ -78,6 +82,7 @@ _ALL = (
         ("COPILOT_GITHUB_", "COPILOT_PROVIDER_", "GH_TOKEN", "GITHUB_TOKEN"),
         {"COPILOT_ALLOW_ALL": "false"},
         flags={"model": "--model", "effort": "--reasoning-effort"},
+        counts="session",
     ),
     Preset(
         "opencode",
@@ -87,6 +92,7 @@ _ALL = (
         "Run opencode auth login.",
         ("OPENCODE_", "ANTHROPIC_", "OPENAI_", "GEMINI_", "GOOGLE_", "OPENROUTER_"),
         {"OPENCODE_PERMISSION": '{"edit": "ask", "bash": "ask", "webfetch": "ask"}'},
+        counts="call",
     ),
 )
 PRESETS = {preset.name: preset for preset in _ALL}

@@ -3,6 +3,8 @@
 import asyncio
 import contextlib
 import json
+import os
+import signal
 from asyncio.subprocess import Process, SubprocessStreamProtocol
 from pathlib import Path
 from typing import Any, Self
@@ -39,7 +41,7 @@ class AgentProcess:
                 lambda: SubprocessStreamProtocol(MAX_LINE_BYTES, loop),
                 *kept([launch.program or launch.preset.command[0], *launch.arguments]),
                 cwd=folder,
-                env=launch.preset.environment(launch.variables) | {"PWD": str(folder)},
+                env=launch.environment | {"PWD": str(folder)},
                 start_new_session=True,
             )
         except OSError as error:
@@ -68,8 +70,9 @@ class AgentProcess:
 
     async def close(self) -> None:
         """End it and all that it started, and wait until they are gone."""
-        with contextlib.suppress(ProcessLookupError):
-            self._process.terminate()
+        if self._process.returncode is None:
+            with contextlib.suppress(ProcessLookupError):  # terminate() can lose the exit code.
+                os.kill(self._process.pid, signal.SIGTERM)
         if output := self._transport.get_pipe_transport(1):
             output.close()  # Unread output would keep wait() waiting.
         with contextlib.suppress(TimeoutError):

@@ -1,6 +1,7 @@
 """Whether a coding agent can be used, and what to do if not."""
 
 import asyncio
+import os
 import tempfile
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -59,6 +60,8 @@ def obstacle(launch: Launch) -> Status | None:
     if (home() / _OFF / name).is_file():
         fix = f"{title} is turned off. squadlab.connect.agents.turn_on({name!r}) turns it on."
         return Status(name, title, "off", fix)
+    if os.name == "nt":
+        return Status(name, title, "missing", f"On Windows, use {title} with squadlab in WSL.")
     if not launch.program:
         program, install = launch.preset.command[0], launch.preset.install
         fix = f"{title} is not installed: there is no program {program}. To fix that: {install}"

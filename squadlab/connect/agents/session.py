@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+from collections import Counter
 from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
@@ -16,6 +17,7 @@ from squadlab.connect.agents.launch import Launch
 from squadlab.connect.agents.process import AgentProcess
 from squadlab.connect.agents.updates import Client, Listener, usage_of
 from squadlab.errors import AgentUnavailableError, CodingAgentError
+from squadlab.values.usage import Usage
 
 if TYPE_CHECKING:
     from squadlab.connect.mcp.serving import Address
@@ -40,6 +42,7 @@ class Session:
         self._agent = acp.connect_to_agent(cast("acp.Client", Client(listener)), process)
         self._id = ""
         self._options: list[Any] = []
+        self._tokens: Counter[str] = Counter()
 
     @property
     def model(self) -> str | None:
@@ -55,7 +58,10 @@ class Session:
                 f"{self._title} speaks version {hello.protocol_version} of the Agent Client "
                 f"Protocol, and squadlab version {acp.PROTOCOL_VERSION}. Update the older one."
             )
-        servers = [_server(tools, hello.agent_capabilities)] if tools else []
+        able = hello.agent_capabilities
+        if able and able.auth and able.auth.status:
+            await self._require_login()
+        servers = [_server(tools, able)] if tools else []
         opened = await self._agent.new_session(str(folder), mcp_servers=servers)
         self._id, self._options = opened.session_id, opened.config_options or []
         mode = self._launch.preset.mode
@@ -64,18 +70,30 @@ class Session:
         for setting, value in self._launch.settings.items():
             await self._choose(setting, value)
 
-    async def prompt(self, text: str) -> None:
-        """Returns when the agent has had its say."""
+    async def prompt(self, text: str) -> bool:
+        """Whether it had its say, rather than cancelling its own turn."""
         block = schema.TextContentBlock(type="text", text=text)
         reply = await self._agent.prompt(session_id=self._id, prompt=[block])
-        if self._listener:
-            self._listener.spent(None, usage_of(self._process.last_result.get("usage")))
-        if reply.stop_reason != "end_turn":
-            why = _CUT_SHORT.get(reply.stop_reason, "cancelled its own turn")
+        self._count(usage_of(self._process.last_result.get("usage")))
+        if why := _CUT_SHORT.get(reply.stop_reason):
             raise CodingAgentError(f"{self._title} {why}.")
+        return reply.stop_reason == "end_turn"
 
     async def close(self) -> None:
         await self._agent.close()
+
+    async def _require_login(self) -> None:
+        """Some agents open a session for anyone, and refuse only its first prompt."""
+        if (await self._agent.auth_status()).state == "unauthenticated":
+            raise acp.RequestError.auth_required()
+
+    def _count(self, usage: Usage | None) -> None:
+        covers = self._launch.preset.counts
+        if usage and self._listener and covers != "call":  # One call's would be taken for all.
+            self._tokens = Counter(dict(usage)) + (
+                self._tokens if covers == "prompt" else Counter()
+            )
+            self._listener.spent(None, usage.model_copy(update=self._tokens))
 
     def _option(self, setting: str) -> schema.SessionConfigOptionSelect | None:
         selects = (o for o in self._options if isinstance(o, schema.SessionConfigOptionSelect))

@@ -16,8 +16,11 @@ class Act:
 
     id: str
     kind: str = "other"
+    """The latest that says more than "other"."""
+    latest_kind: str = "other"
     title: str = ""
-    name: str = ""
+    titles: set[str] = field(default_factory=set)
+    """All that it has had."""
     arguments: dict[str, Any] = field(default_factory=dict)
     paths: list[str] = field(default_factory=list)
     output: str = ""
@@ -29,8 +32,10 @@ class Act:
         return self.status in ("completed", "failed")
 
     def learn(self, news: Any) -> None:
-        self.kind, self.status = news.kind or self.kind, news.status or self.status
-        self.title, self.name = news.title or self.title, news.name or self.name
+        self.latest_kind, self.status = news.kind or self.latest_kind, news.status or self.status
+        self.kind = self.kind if self.latest_kind == "other" else self.latest_kind
+        self.title = news.title or self.title
+        self.titles |= {self.title} - {""}
         if isinstance(news.raw_input, dict) and news.raw_input:
             self.arguments = news.raw_input
         content = news.content or ()

@@ -1,0 +1,1 @@
+"""Turns that a third party's coding agent takes. Nothing here loads for a squad without one."""
