@@ -6,9 +6,10 @@ import sys
 import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 import click
+from click.core import ParameterSource
 
 from squadlab.cli.running import conclude
 from squadlab.home import private_folder, shipped
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from squadlab.scheduling.execution import Execution
 
 DEMO = "demo.ipynb"
+LIMITS = ("budget", "time_limit")
 
 
 @click.command()
@@ -42,18 +44,18 @@ def is_meant(objective: str, parameters: Sequence[object]) -> bool:
     return named or bool(parameters)
 
 
-def execute(
-    notebook: str, texts: Iterable[tuple[str, str]], report: Path | None, options: dict[str, Any]
-) -> NoReturn:
-    """`squadlab run NOTEBOOK.ipynb`. `options` are all the others of that command."""
+def execute(notebook: str, texts: Iterable[tuple[str, str]], report: Path | None) -> NoReturn:
+    """`squadlab run NOTEBOOK.ipynb`."""
     from squadlab.scheduling.notebooks import Notebook
     from squadlab.scheduling.now import run_notebook
 
-    limits = {name: options.pop(name) for name in ("budget", "time_limit")}
-    if stray := [name for name, value in options.items() if value]:
-        flag = "--input" if stray[0] == "inputs" else f"--{stray[0].replace('_', '-')}"
-        raise click.UsageError(f"{flag} is not for notebooks. Give parameters: -p NAME VALUE")
+    context = click.get_current_context()
+    for option in context.command.params:
+        is_given = context.get_parameter_source(option.name or "") is ParameterSource.COMMANDLINE
+        if is_given and option.name not in ("objective", "texts", "report", *LIMITS):
+            raise click.UsageError(f"{option.opts[0]} is not for notebooks. Use: -p NAME VALUE")
     given = Notebook(notebook).from_text(dict(texts))
+    limits = {name: context.params[name] for name in LIMITS}
     report_on(run_notebook(notebook, given, progress=True, **limits), report)
 
 

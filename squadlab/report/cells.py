@@ -55,6 +55,8 @@ class Cells:
 
     def __iter__(self) -> Iterator[Cell]:
         for cell in self._notebook.cells:
+            if "injected-parameters" in cell.metadata.get("tags", ()) and not cell.get("outputs"):
+                continue  # The page lists the parameters, and masks those that are secret.
             if cell.cell_type == "markdown":
                 yield Cell(None, None, [Output("prose", _prose(cell))])
             elif cell.cell_type == "code" and cell.source.strip():

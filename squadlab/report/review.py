@@ -35,12 +35,18 @@ def parts(state: RunState, viewpoint: Viewpoint) -> Iterator[Part]:
     shown = [best, *others[: MAX_RESULTS - 1]] if best else []
     lines = DIFF_LINES[viewpoint.medium] if viewpoint.diffs else 0
     undecided = not state.live and state.status not in ("accepted", "discarded")
-    yield from _writings(state, viewpoint)
+    written = Written(state) if viewpoint.documents else None
+    prose = written and written.prose(state.report)
+    yield section("review.report", text=state.report, lead=state.team.lead.name, prose=prose)
+    if written:
+        documents, more = written.documents()
+        yield section("review.written", documents=documents, more=more)
     yield section(
         "review.results",
         cards=[_card(state, result, result is best, viewpoint.diffs) for result in shown],
         more=len(others[MAX_RESULTS - 1 :]),
         lines=lines,
+        rendered=frozenset(written.rendered if written else ()),
         can_choose=viewpoint.interactive and undecided,
     )
     if viewpoint.interactive:
@@ -53,15 +59,6 @@ def parts(state: RunState, viewpoint: Viewpoint) -> Iterator[Part]:
             branch=state.accepted_branch,
             deleted=state.deleted,
         )
-
-
-def _writings(state: RunState, viewpoint: Viewpoint) -> Iterator[Part]:
-    written = Written(state) if viewpoint.documents else None
-    prose = written and written.prose(state.report)
-    yield section("review.report", text=state.report, lead=state.team.lead.name, prose=prose)
-    if written:
-        documents, more = written.documents()
-        yield section("review.written", documents=documents, more=more)
 
 
 def _card(state: RunState, result: ResultState, recommended: bool, code: bool) -> Card:

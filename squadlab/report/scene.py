@@ -18,13 +18,13 @@ def parts(journal: Journal, viewpoint: Viewpoint) -> Iterator[Part]:
     elapsed = clock(state.ended or viewpoint.now or state.last_at)
     yield Part(ROOT, None, "overview.run", {"live": state.live, "medium": viewpoint.medium})
     yield from overview.parts(journal, viewpoint, elapsed)
-    if viewpoint.medium == "page":
+    if viewpoint.documents:
         yield from review.parts(state, viewpoint)
     yield from lanes.parts(journal, viewpoint, clock, elapsed)
     if viewpoint.interactive:
         yield from transcripts.opened(journal, viewpoint.reading, clock)
         yield section("overview.say", shown=overview.steerable(state, viewpoint))
-    if viewpoint.medium != "page":
+    if not viewpoint.documents:
         yield from review.parts(state, viewpoint)
     yield from appendix.parts(state, viewpoint, clock)
     if viewpoint.transcripts and not viewpoint.interactive:

@@ -10,7 +10,7 @@ class Viewpoint:
     transcripts: bool = True
     diffs: bool = True
     documents: bool = False
-    """Whether the result's Markdown, tables and images are read from its commit, and shown."""
+    """For a reader: the result comes first, with its Markdown, tables and images rendered."""
     remarks: tuple[str, ...] = ()
     now: float | None = None
     """The wall clock. Without it, time ends at the last event."""

@@ -61,7 +61,7 @@ class Written:
         self._repository = _repository(state)
         self._change = best.change if best and self._repository.git_dir.is_dir() else None
         self._room = PICTURE_ROOM
-        self._pictured: set[str] = set()
+        self.rendered: set[str] = set()
 
     def prose(self, text: str, folder: str = "") -> Markup:
         return markdown(words.clipped(text, MAX_TEXT), functools.partial(self._linked, folder))
@@ -75,12 +75,13 @@ class Written:
         ]
         files.sort(key=lambda file: (_SHOWN.index(_suffix(file.path)), file.status != "added"))
         shown = [document for file in files[:MAX_DOCUMENTS] for document in self._document(file)]
-        return shown, len({file.path for file in files} - self._pictured - {d.path for d in shown})
+        self.rendered.update(document.path for document in shown)
+        return shown, len({file.path for file in files} - self.rendered)
 
     def _document(self, file: FileChange) -> Iterator[Document]:
         path, suffix, is_new = file.path, _suffix(file.path), file.status == "added"
         if suffix in pictures.TYPES:
-            if path not in self._pictured and (picture := self._picture(path)):
+            if path not in self.rendered and (picture := self._picture(path)):
                 yield Document(path, is_new, picture=picture)
         elif text := self._read(path).decode("utf-8-sig", errors="replace"):
             if suffix == ".md":
@@ -97,7 +98,7 @@ class Written:
         if not 0 < len(content := self._read(path)) <= self._room:
             return None
         self._room -= len(content)
-        self._pictured.add(path)
+        self.rendered.add(path)
         return pictures.data_url(pictures.TYPES[_suffix(path)], content)
 
     def _read(self, path: str) -> bytes:

@@ -1,5 +1,6 @@
 """The process that carries out one execution: `python -m squadlab.scheduling.runner`."""
 
+import faulthandler
 import os
 import signal
 import time
@@ -14,12 +15,18 @@ from squadlab.scheduling.records import Order
 from squadlab.scheduling.restrictions import require_writable
 from squadlab.scheduling.work import NotebookWork, SquadWork
 
+A_YEAR = 365 * 86400
+LAST_RESORT = 300
+"""Seconds past the time limit, after which a runner that hangs exits and frees its schedule."""
+
 
 def main(execution: Execution) -> None:
     held = execution.hold(patience=2)
     if not held or execution.record.status != "starting":
         return
     execution.update(status="running", started=time.time())
+    if limit := execution.record.order.time_limit:
+        faulthandler.dump_traceback_later(min(limit, A_YEAR) + LAST_RESORT, exit=True)
     ending.conclude(execution, _attempt(execution))
     held.release()
 

@@ -91,7 +91,9 @@ def test_a_notebooks_report_is_static_and_hostile_text_stays_text(visit, fixers,
 
 
 def test_the_shipped_comparison_succeeds_though_its_trials_do_not(visit, tmp_path):
-    (tmp_path / "cases.csv").write_text("id,objective,expected\nsum,Add 2 and 3.,5\n")
+    (tmp_path / "cases.csv").write_text(
+        "id,objective,expected\nsum,Add 2 and 3.,5\nno,Say no.,no\n"
+    )
     with ScriptedModel(fixing) as model:
         squad(name="Fixers").save()
         catalog.set_tier("fast", model.model)
@@ -99,7 +101,7 @@ def test_the_shipped_comparison_succeeds_though_its_trials_do_not(visit, tmp_pat
         given = {"squad": "Fixers", "cases": tmp_path / "cases.csv"}
         execution = sl.run_notebook("compare-routings.ipynb", given)
 
-    assert (execution.error, list(execution.links().values())) == (None, [True, True])
+    assert (execution.error, list(execution.links().values())) == (None, [True] * 4)
     page = visit(execution.report)
     expect(page.locator(".sl-study img")).to_be_visible()
 
