@@ -50,6 +50,9 @@ def _digest(*parts: object) -> str:
 
 def _resolved(agent: Agent, override: ModelChoice | None) -> Iterator[object]:
     choice = override or agent.model
+    if agent.agent:  # A coding agent's models are its own.
+        yield repr(choice)
+        return
     for step in range(len(choice.steps) if isinstance(choice, Escalate) else 1):
         for kind in (None, *get_args(Kind)):
             model = route(

@@ -31,6 +31,7 @@ def warn_of_losses(agents: Iterable[Agent]) -> None:
 
 def disarmed_agent(agent: Agent) -> Agent:
     """Someone else's file could send the user's code and keys to any server, or hide a price."""
+    agent = _without_programs(agent)
     own = [m for m in _models(agent) if m.base_url or m.api_key_env or m.price is not None]
     if not own:
         return agent
@@ -41,6 +42,21 @@ def disarmed_agent(agent: Agent) -> Agent:
         stacklevel=2,
     )
     return agent.replace(model=None)
+
+
+def _without_programs(agent: Agent) -> Agent:
+    """Nor may it have programs started, or name the variables that they get."""
+    command = agent.agent if isinstance(agent.agent, tuple) else None
+    if not (command or agent.agent_env or agent.mcp):
+        return agent
+    asked = agent.model_dump(include={"agent", "agent_env", "mcp"}, exclude_defaults=True)
+    warnings.warn(
+        f"{agent.name or agent.role} does without the programs, servers and variables that the "
+        f"file gives it: {asked}. If you trust the file, pass trust=True.",
+        stacklevel=3,
+    )
+    built_in = {"agent": None, "model": None} if command else {}
+    return agent.replace(agent_env=(), mcp=(), **built_in)
 
 
 def disarmed(team: Team) -> Team:
