@@ -54,8 +54,7 @@ def run(
     from squadlab.squad import chosen_squad
 
     if notebooks.is_meant(objective or "", texts := options.pop("texts")):
-        others = {"squad": squad, "template": template, "inputs": inputs}
-        notebooks.execute(objective or "", texts, report, options | others)
+        notebooks.execute(objective or "", texts, report)
     chosen = chosen_squad(squad, template, "cli")
     options["project"] = options["project"] or (None if chosen.workspace else ".")
     pairs = (given.rpartition("=") for given in inputs)
