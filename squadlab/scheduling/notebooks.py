@@ -12,6 +12,7 @@ from squadlab.scheduling import parameters
 from squadlab.scheduling.parameters import Parameter
 
 INJECTED = "injected-parameters"
+_CELL_TYPES = ("code", "markdown", "raw")
 
 
 class Notebook:
@@ -84,10 +85,11 @@ def read(path: Path) -> Any:
         node = nbformat.reads(path.read_text(encoding="utf-8-sig"), as_version=4)
         node = nbformat.v4.upgrade(node)
         for cell in node.cells:
-            _ = cell.cell_type, cell.source, cell.metadata
+            if cell.cell_type not in _CELL_TYPES or not {"source", "metadata"} <= cell.keys():
+                raise ValueError(f"it has a damaged cell, of the type {cell.cell_type!r}")
     except OSError as error:
         raise InvalidValueError(f"Cannot read the notebook {path}: {error.strerror}.") from None
     except Exception as error:  # nbformat raises whatever the file's shape leads it to.
-        reason = str(error).partition("\n")[0][:200]
+        reason = str(error).partition("\n")[0][:200] or "its structure is damaged"
         raise InvalidValueError(f"{path} is not a Jupyter notebook: {reason}") from None
     return node

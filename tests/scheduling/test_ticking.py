@@ -18,6 +18,7 @@ from tests.scheduling.kit import (
     fixing,
     hollow,
     notebook,
+    squadlab,
     tick_and_finish,
     tick_and_wait,
 )
@@ -193,7 +194,7 @@ def test_serve_fires_an_every_minute_schedule_twice(fixers, project):
     job = sl.schedule("run-squad.ipynb", "* * * * *", parameters=given)
     with subprocess.Popen([SQUADLAB, "schedule", "serve"]) as serving:
         try:
-            until(lambda: len(job.executions) == 2, seconds=200)
+            until(lambda: sum(bool(one.record.started) for one in job.executions) == 2, seconds=200)
         finally:
             serving.terminate()
     first, second = (execution.wait() for execution in job.executions)
@@ -202,3 +203,10 @@ def test_serve_fires_an_every_minute_schedule_twice(fixers, project):
     assert second.record.firing.due - first.record.firing.due == 60
     assert set(sl.runs().run) == set(job.history.runs)
     assert all("is right now" in one.report.read_text() for one in (first, second))
+
+
+def test_the_tick_command_waits_and_exits_by_the_outcome(fixers, project):
+    hourly(fixers, project, check="false")
+    done = squadlab("schedule", "tick")
+    assert (done.returncode, "Started Fixers" in done.stdout) == (1, True)
+    assert "fails: false" in done.stdout
