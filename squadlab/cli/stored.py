@@ -1,7 +1,7 @@
 """Commands on runs that are already stored."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -43,9 +43,11 @@ def runs(limit: int) -> None:
 @click.command()
 @_run
 @click.argument("file", required=False, type=click.Path(dir_okay=False, path_type=Path))
-def report(run: "Run", file: Path | None) -> None:
-    """Write a run as one self-contained HTML file."""
-    click.echo(run.to_html(file or f"{run.id}.html"))
+@click.option("--transcripts/--no-transcripts", default=True, help="What agents said and did.")
+@click.option("--code/--no-code", default=True, help="Diffs, and the check's output.")
+def report(run: "Run", file: Path | None, transcripts: bool, code: bool) -> None:
+    """Write a run as one self-contained HTML file. It calls no model."""
+    click.echo(run.to_html(file or f"{run.id}.html", transcripts=transcripts, code=code))
 
 
 @click.command()
@@ -81,6 +83,19 @@ def accept(run: "Run", result: str | None) -> None:
     click.echo(f"Accepted. The work is on the branch {branch}" if branch else "Accepted.")
 
 
+@click.command("open-pr")
+@_run
+@click.option("--base", help="The branch to merge into.  [default: the repository's default]")
+@click.option("--title", help="[default: the ticket's title, else the objective]")
+@click.option("--remote", help="[default: origin]")
+@click.option("--draft/--ready", default=True, show_default=True)
+def open_pr(run: "Run", **options: Any) -> None:
+    """Push an accepted run's own changes, and open or update its pull request."""
+    from squadlab.run.attention import printable
+
+    click.echo(printable(_chosen(run, None).open_pr(**options)))
+
+
 @click.command()
 @_run
 @click.option("--delete", is_flag=True, help="Delete its work too.")
@@ -90,4 +105,4 @@ def discard(run: "Run", delete: bool) -> None:
     click.echo("Discarded, and its work deleted." if delete else "Discarded. Its work is kept.")
 
 
-COMMANDS = (runs, report, diff, apply, accept, discard)
+COMMANDS = (runs, report, diff, apply, accept, open_pr, discard)
