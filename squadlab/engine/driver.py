@@ -12,10 +12,12 @@ from squadlab.engine import servers
 from squadlab.engine.budget import OutOfBudgetError
 from squadlab.engine.checks import try_check
 from squadlab.engine.context import Engine
+from squadlab.engine.delegation import alongside_copilot
 from squadlab.engine.directions import direct, follow
 from squadlab.engine.lead import Lead
 from squadlab.engine.rounds import add_result
 from squadlab.engine.silence import watch_silence
+from squadlab.engine.tickets import read_tickets
 from squadlab.errors import JournalError, RunError, SquadlabError
 from squadlab.journal.events import Directed, Noted, RunEnded, Said, SnapshotTaken
 from squadlab.journal.log import Journal
@@ -120,8 +122,12 @@ class Driver:
         finally:
             warming.cancel()
             await asyncio.gather(warming, return_exceptions=True)
-        await lead.open(earlier)
-        return await lead.see_through()
+
+        async def leading() -> RunEnded:
+            await lead.open(earlier)
+            return await lead.see_through()
+
+        return await alongside_copilot(self.journal, leading)
 
     async def _prepare(self, engine: Engine) -> str | None:
         """Snapshot and try the check. For a revision, returns what the earlier run was about."""
@@ -140,6 +146,7 @@ class Driver:
         engine.site.snapshot, engine.site.left_out = state.snapshot, state.left_out
         if LEAD in state.conversations:
             return None
+        await read_tickets(self.journal, revised)
         _note_weak_confinement(engine)
         await try_check(engine)
         if not revised:
