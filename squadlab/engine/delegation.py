@@ -42,7 +42,8 @@ async def alongside_copilot(journal: Journal, lead: Callable[[], Awaitable[RunEn
 def _fitting(state: RunState) -> list[tuple[Ticket, Fit]]:
     copilot = state.team.copilot
     planned = state.options.plan or state.revises or LEAD in state.conversations
-    if not (copilot and copilot.auto_assign) or planned:
+    # A run that leaves no trace, such as a study's trial, must not act on GitHub either.
+    if not (copilot and copilot.auto_assign and state.options.remember) or planned:
         return []
     issues = [one for one in state.own_tickets if one.open and not one.is_pull_request]
     fits = [

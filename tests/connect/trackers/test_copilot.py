@@ -62,6 +62,11 @@ def test_only_auto_assign_and_only_an_open_issue(team, project, github, auto_ass
     assert (run.report, github.writes) == ("Fixed.", [])
 
 
+def test_a_run_that_leaves_no_trace_assigns_nothing(team, project, github):
+    run, _ = play(SCRIPT, team, project, link=12, remember=False)
+    assert (run.report, github.writes) == ("Fixed.", [])
+
+
 def test_an_issue_that_it_has_already_is_only_followed(team, project, github):
     github.add(12, title="A bug", assignees=[{"login": "Copilot"}])
     run, _ = play({}, team, project, None, link=12)
