@@ -91,6 +91,8 @@ def one_search(
     grid = racing.rank(names, families, outcomes(names, seen), margin)
     assert raced and grid
     row = {"spent": population.cost[paid].sum() / population.cost[:, seen].sum()}
+    reference = outcomes([raced.reference], fresh).solved.mean()
+    row["reference loss"] = population.solved[best, fresh].mean() - reference
     for label, steps in (("race", raced.winner), ("grid", grid.winner)):
         pick = outcomes(steps, fresh).climb(np.arange(len(steps))[None])
         row[f"{label} saving"] = population.cost[best, fresh].mean() / pick.cost.mean()
@@ -104,6 +106,7 @@ def searches(
     """Medians over splits. Savings and losses are against the truly best single routing."""
     rows = [one_search(population, seed, margin, ladders, missed) for seed in range(splits)]
     medians = pd.DataFrame(rows).median().to_dict()
+    medians["race saves 4x"] = np.mean([row["race saving"] >= 4 for row in rows])
     return {"margin": margin, "ladders": ladders, "check misses": missed} | medians
 
 
@@ -122,7 +125,7 @@ def main() -> None:
     margins = (0.05, 0.10, 0.20, 0.30)
     show("Verdicts", [verdicts(population, n, m, studies) for m in margins for n in SIZES])
     show("At the edge of the margin", [at_the_edge(population, n, studies) for n in SIZES])
-    settings = [(0.03, True, 0), (0.05, True, 0), (0.03, True, 0.25), (0.05, False, 0)]
+    settings = [(0.05, True, 0), (0.03, True, 0), (0.05, True, 0.25), (0.05, False, 0)]
     show("Searches", [searches(population, given.splits, *setting) for setting in settings])
 
 

@@ -18,7 +18,7 @@ from squadlab.squad import Squad
 from squadlab.study.cases import Case
 from squadlab.study.ledger import Entry
 from squadlab.study.material import Material
-from squadlab.study.mishaps import charged, mishap, squeezed
+from squadlab.study.mishaps import mishap, squeezed
 from squadlab.study.scoring import Scoring, judge_ceiling
 from squadlab.workspace.git import Git
 
@@ -70,7 +70,7 @@ class Attempt:
             state = (run := load_run(entry.run)).journal.state
             if state.snapshot and not state.deleted:
                 return run
-        self._entry = entry.but(run=None, run_cost=0.0, earlier_cost=entry.cost, restart=False)
+        self._entry = entry.afresh()
         return None
 
     @contextmanager
@@ -110,7 +110,7 @@ class Attempt:
                 run.stop() if self._stopping.is_set() else run.wait(_POLL)
         except SquadlabError:
             pass  # The journal has it too.
-        self._entry = self._entry.but(run_cost=charged(run.journal.state))
+        self._entry = self._entry.charged_for(run.journal.state)
         if run.journal.state.live:
             raise RunError(f"Run {run.id} is still going in another process.")
         return run
@@ -141,7 +141,7 @@ class Attempt:
             solved, verdict = False, {"error": f"The scorer failed: {error!r}"}
         if trouble and not solved:
             verdict = {"error": trouble, "restart": True}
-        return entry.but(judging_cost=entry.judging_cost + scoring.cost, **verdict)
+        return entry.but(other_cost=entry.other_cost + scoring.cost, **verdict)
 
 
 def _clear_worktrees(git_dir: Path) -> None:

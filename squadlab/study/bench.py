@@ -1,6 +1,7 @@
 """A study's trials: which there are, what is known of each, and what they have cost."""
 
 import math
+import os
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -20,7 +21,6 @@ from squadlab.study.arms import Arm
 from squadlab.study.attempt import Job
 from squadlab.study.cases import read_cases
 from squadlab.study.material import Freezer
-from squadlab.study.mishaps import charged
 from squadlab.study.setting import Setting, leaks, split_options
 from squadlab.study.trials import trials_frame
 from squadlab.values.value import Value
@@ -68,7 +68,7 @@ class Trial:
         self.entry = entry = ledger.load(self.key)
         if entry.run and entry.scored_by is None:
             try:
-                self.entry = entry.but(run_cost=charged(Journal.open(entry.run).state))
+                self.entry = entry.charged_for(Journal.open(entry.run).state)
             except SquadlabError:
                 self.entry = entry.but(restart=True)
 
@@ -120,7 +120,7 @@ def bench_of(cases: Any, limits: Limits, options: Mapping[str, Any]) -> Iterator
     defaults, shared = split_options(options)
     with tempfile.TemporaryDirectory(prefix="squadlab-study-") as scratch:
         folder = Path(scratch)
-        freezer = Freezer(folder)
+        freezer = Freezer(folder, _own_files(cases))
         settings = {
             str(case.id): Setting.of(case, shared, freezer, folder / str(number))
             for number, case in enumerate(read_cases(cases, defaults))
@@ -128,10 +128,22 @@ def bench_of(cases: Any, limits: Limits, options: Mapping[str, Any]) -> Iterator
         yield Bench(settings, limits)
 
 
+def _own_files(cases: object) -> list[Path]:
+    """The cases' file, and the notebook that Jupyter says is running."""
+    names = (cases, os.environ.get("JPY_SESSION_NAME"))
+    paths = (Path(name).expanduser() for name in names if isinstance(name, str | os.PathLike))
+    return [path.resolve() for path in paths if path.is_file()]
+
+
 def whole_cases(grid: Grid) -> pd.DataFrame:
     """The trials of the cases that every routing has finished."""
     return trials_frame(
-        trial.entry.model_dump() | {"routing": name, "case": case, "cost": trial.entry.cost}
+        trial.entry.model_dump()
+        | {
+            "routing": name,
+            "case": case,
+            "cost": trial.entry.cost if trial.entry.cost_known else None,
+        }
         for case, trials in grid.items()
         if all(trial.settled for _, trial in trials)
         for name, trial in trials

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from filelock import BaseFileLock
 
 MOST_LOSSES = 2
+LEAST_ALLOWANCE = 1e-4
 
 
 @dataclass(frozen=True)
@@ -74,11 +75,12 @@ class Dispatch:
     def _wanted(self, trial: Trial) -> float:
         """A lost worker forfeits its allowance, so a worker gets little more than it needs."""
         usual = max(self._dearest.get(id(trial.arm), 0.0), trial.entry.run_cost)
-        needed = max(2 * (trial.arm.headroom + usual), 2 * trial.floor)
+        needed = max(2 * (trial.arm.headroom + usual), 2 * trial.floor, LEAST_ALLOWANCE)
         if not self._executor:
             needed = max(needed, self._left / (self._bench.limits.parallel + 1))
-        limit = self._bench.limits.trial_budget
-        return min(needed, limit or needed) + judge_ceiling(trial.setting.frozen.case)
+        if limit := self._bench.limits.trial_budget:
+            needed = min(needed, limit + LEAST_ALLOWANCE)  # Rounding must not keep it short.
+        return needed + judge_ceiling(trial.setting.frozen.case)
 
     def _send(self, trial: Trial, allowance: float, everything: bool) -> None:
         lock, before = _claim(trial), trial.entry

@@ -23,7 +23,7 @@ def likely_cost(grid: Grid) -> tuple[float, bool]:
     seen: defaultdict[int, list[float]] = defaultdict(list)
     for trial in trials:
         if trial.scored:
-            seen[id(trial.arm)].append(trial.entry.run_cost + trial.entry.judging_cost)
+            seen[id(trial.arm)].append(trial.entry.run_cost + trial.entry.other_cost)
     due = [trial.arm for trial in trials if not trial.settled]
     arms = {id(arm): arm for arm in due}
     each = {key: fmean(seen[key]) if seen[key] else _guess(arm) for key, arm in arms.items()}

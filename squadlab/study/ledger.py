@@ -5,6 +5,7 @@ from pathlib import Path
 
 from squadlab.errors import JournalError
 from squadlab.home import private_folder
+from squadlab.journal.state import RunState
 from squadlab.teams.documents import write_text
 from squadlab.values.value import Record
 
@@ -16,9 +17,15 @@ class Entry(Record):
 
     run: str | None = None
     run_cost: float = 0.0
+    """As the budget counts: a call whose usage never came costs all that it reserved."""
+    unreported: float = 0.0
+    """The part of that which was only reserved."""
+    cost_known: bool = True
+    """Whether every call that was answered came with its usage."""
     earlier_cost: float = 0.0
     """Of its earlier runs, which ended in errors."""
-    judging_cost: float = 0.0
+    other_cost: float = 0.0
+    """What counts for the budget alone: judging, and what earlier runs only reserved."""
     held: float = 0.0
     """What workers were allowed to spend, and have not accounted for."""
     restart: bool = False
@@ -32,11 +39,27 @@ class Entry(Record):
 
     @property
     def cost(self) -> float:
-        return self.run_cost + self.earlier_cost
+        """The routing's cost, which a call that broke off does not inflate."""
+        return self.run_cost - self.unreported + self.earlier_cost
 
     @property
     def spent(self) -> float:
-        return self.cost + self.judging_cost + self.held
+        return self.run_cost + self.earlier_cost + self.other_cost + self.held
+
+    def charged_for(self, state: RunState) -> "Entry":
+        unknown = [call for call in state.calls if call.cost is None]
+        unreported = sum(call.reserved_cost or 0.0 for call in unknown)
+        return self.but(
+            run_cost=sum(call.cost or 0.0 for call in state.calls) + unreported,
+            unreported=unreported,
+            cost_known=all(call.error or call.ended is None for call in unknown),
+        )
+
+    def afresh(self) -> "Entry":
+        """With no run, and all that has been spent so far."""
+        return Entry(
+            earlier_cost=self.cost, other_cost=self.other_cost + self.unreported, held=self.held
+        )
 
     def but(self, **changes: object) -> "Entry":
         return self.model_copy(update=changes)

@@ -4,7 +4,7 @@ import hashlib
 import io
 import json
 import tarfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -58,8 +58,9 @@ class Frozen:
 
 
 class Freezer:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, private: Sequence[Path]) -> None:
+        """`private` are the study's own files, which hold its answers and change as it runs."""
+        self._folder, self._private = folder, private
         self._archives: dict[tuple[Path, str | None], Path] = {}
 
     def freeze(self, case: Case) -> Frozen:
@@ -76,7 +77,11 @@ class Freezer:
         """Named by its tree, so that the same files are the same case wherever they are."""
         with disk.scratch(self._folder) as scratch:
             files = scratch / "files"
-            tree = _at_commit(project, base, files) if base else _as_it_is(project, files)
+            tree = (
+                _at_commit(project, base, files)
+                if base
+                else _as_it_is(project, _inside(project, self._private), files)
+            )
             with tarfile.open(path := self._folder / f"{tree}.tar", "w") as archive:
                 archive.add(files, ".")
         return path
@@ -120,9 +125,11 @@ def _withheld(case: Case, project: Path | None) -> tuple[str, ...]:
     """At `base`, a hidden file's earlier version is simply a part of the project."""
     if not project or case.base:
         return ()
-    sources = (source for source in case.hidden_files.values() if isinstance(source, Path))
-    inside = (source for source in sources if project in source.parents)
-    return tuple(source.relative_to(project).as_posix() for source in inside)
+    return _inside(project, [one for one in case.hidden_files.values() if isinstance(one, Path)])
+
+
+def _inside(project: Path, paths: Sequence[Path]) -> tuple[str, ...]:
+    return tuple(path.relative_to(project).as_posix() for path in paths if project in path.parents)
 
 
 def _at_commit(project: Path, base: str, folder: Path) -> str:
@@ -141,10 +148,13 @@ def _at_commit(project: Path, base: str, folder: Path) -> str:
     return tree
 
 
-def _as_it_is(project: Path, folder: Path) -> str:
+def _as_it_is(project: Path, without: Sequence[str], folder: Path) -> str:
     """Through a repository that is thrown away, since the project may hold hidden files."""
     repository = Repository(project)
     repository.git_dir = folder.with_name("repository") / "git"
     commit = repository.snapshot().commit
     repository.checkout(commit, folder)
-    return Git.private(repository.git_dir).line("rev-parse", f"{commit}^{{tree}}")
+    for name in without:
+        disk.remove(folder / name)
+    entries = Git.private(repository.git_dir).records("ls-tree", "-r", "-z", commit)
+    return digest([entry for entry in entries if entry.partition("\t")[2] not in without])

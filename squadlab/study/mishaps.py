@@ -32,10 +32,3 @@ def squeezed(state: RunState) -> bool:
             return True
         spent += call.cost or 0
     return False
-
-
-def charged(state: RunState) -> float:
-    """As the budget counts: a call whose usage never came costs all that it reserved."""
-    return sum(
-        (call.reserved_cost or 0) if call.cost is None else call.cost for call in state.calls
-    )

@@ -1,7 +1,6 @@
 """The chart of solve rate against cost."""
 
 import io
-import re
 from typing import Any
 
 import pandas as pd
@@ -9,14 +8,21 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.text import Annotation
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, PercentFormatter
 from matplotlib.transforms import Bbox
 
 from squadlab.report.words import line
 
 INK, FRONT, REST, RULE = "#1d2129", "#1a66cc", "#6b7280", "#e3e5e8"
-_VARIABLES = {INK: "ink", FRONT: "blue", REST: "muted", RULE: "rule", "#ffffff": "paper"}
-_SPOTS = [(side, rise) for rise in (0, 9, -9, 18, -18) for side in (1, -1)]
+_IN_THE_DARK = {
+    INK: "#e6e8ec",
+    FRONT: "#6fb0ff",
+    REST: "#a3a8b3",
+    RULE: "#33363c",
+    "#ffffff": "#15171b",
+}
+_ABOVE, _BESIDE, _BELOW = ([(side, rise) for side in (1, -1)] for rise in (8, 0, -8))
 
 
 class Chart(Figure):
@@ -31,7 +37,7 @@ def frontier(summary: pd.DataFrame) -> Figure:
     known = summary.dropna(subset=["cost", "solve_rate"]).sort_values("cost")
     figure = Chart(figsize=(9, 4.6), dpi=100)
     FigureCanvasAgg(figure)
-    figure.subplots_adjust(left=0.08, right=0.98, bottom=0.12, top=0.92)
+    figure.subplots_adjust(left=0.08, right=0.98, bottom=0.12, top=0.9)
     axes = figure.add_subplot()
     front, rest = known[known["on_frontier"]], known[~known["on_frontier"]]
     axes.step(front["cost"], front["solve_rate"], where="post", color=FRONT, linewidth=1)
@@ -43,16 +49,14 @@ def frontier(summary: pd.DataFrame) -> Figure:
 
 
 def svg(figure: Figure) -> str:
-    """In the page's own colours and font, so that it follows a dark theme."""
+    """A picture that follows a dark theme. Shown as an image, it meets none of a page's styles."""
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": "squadlab"}):
         blank = dict.fromkeys(("Date", "Creator", "Format", "Type"))
         figure.savefig(buffer := io.StringIO(), format="svg", transparent=True, metadata=blank)
-    drawing = buffer.getvalue()[buffer.getvalue().index("<svg") :]
-    drawing = re.sub(r"<style.*?</style>", "", drawing, flags=re.DOTALL)
-    drawing = re.sub(r"font-family: [^;\"]*;?", "", drawing)
-    for colour, name in _VARIABLES.items():
-        drawing = drawing.replace(f": {colour}", f": var(--{name}, {colour})")
-    return drawing
+    drawing = buffer.getvalue()
+    for light, dark in _IN_THE_DARK.items():
+        drawing = drawing.replace(f": {light}", f": light-dark({light}, {dark})")
+    return drawing.replace("</style>", ":root{color-scheme: light dark}</style>", 1)
 
 
 def _points(axes: Axes, rows: pd.DataFrame, colour: str, face: str, label: str) -> None:
@@ -82,7 +86,7 @@ def _frame(axes: Axes, costs: "pd.Series[float]") -> None:
     axes.tick_params(which="both", length=0, labelcolor=REST, labelsize=9, pad=6)
     axes.spines[:].set_visible(False)
     if len(costs):
-        place: dict[str, Any] = {"loc": "lower right", "bbox_to_anchor": (1, 1), "ncols": 2}
+        place: dict[str, Any] = {"loc": "lower right", "bbox_to_anchor": (1, 1.04), "ncols": 2}
         axes.legend(frameon=False, labelcolor=REST, fontsize=9, borderaxespad=0, **place)
 
 
@@ -92,20 +96,26 @@ def _tick(cost: float, _: object) -> str:
 
 
 def _label(axes: Axes, rows: pd.DataFrame) -> None:
-    """Each name goes to the first free spot. In a crowd, only the frontier's is sure of one."""
+    """Each name goes to a free spot by its point. In a crowd some get none, the frontier's last."""
     places = list(zip(rows["cost"], rows["solve_rate"], strict=True))
-    dots = (axes.transData.transform(place) for place in places)
-    taken = [Bbox.from_bounds(x - 5, y - 5, 10, 10) for x, y in dots]
+    centres = (axes.transData.transform(place) for place in places)
+    dots, names = [Bbox.from_bounds(x - 4, y - 4, 8, 8) for x, y in centres], list[Bbox]()
     for name, place, ahead in zip(rows.index, places, rows["on_frontier"], strict=True):
-        style: dict[str, Any] = {"color": INK if ahead else REST, "fontsize": 9, "va": "center"}
+        style: dict[str, Any] = {"color": INK if ahead else REST, "fontsize": 8, "va": "center"}
         text = axes.annotate(
             line(name, 44), place, (0, 0), textcoords="offset points", parse_math=False, **style
         )
-        for side, rise in _SPOTS[2:] if ahead else _SPOTS:
-            text.set(position=(7 * side, rise), ha="left" if side > 0 else "right")
-            box = text.get_window_extent()
-            if not box.count_overlaps(taken) and axes.bbox.x0 <= box.x0 and box.x1 <= axes.bbox.x1:
-                taken.append(box)
-                break
+        spots = [*_ABOVE[::-1], *_BELOW] if ahead else [*_BESIDE, *_BELOW, *_ABOVE]
+        if _fit(axes, text, spots, dots + names) or (ahead and _fit(axes, text, spots, names)):
+            names.append(text.get_window_extent().padded(1))
         else:
-            text.set_visible(bool(ahead))
+            text.remove()
+
+
+def _fit(axes: Axes, text: Annotation, spots: list[tuple[int, int]], taken: list[Bbox]) -> bool:
+    for side, rise in spots:
+        text.set(position=(6 * side, rise), ha="left" if side > 0 else "right")
+        box = text.get_window_extent()
+        if not box.count_overlaps(taken) and axes.bbox.x0 <= box.x0 and box.x1 <= axes.bbox.x1:
+            return True
+    return False

@@ -1,6 +1,7 @@
 """A study as a page, as a notebook's output and as text. The verdict comes first in each."""
 
 import functools
+from base64 import b64encode
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from importlib.metadata import version
@@ -8,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 import jinja2
 import pandas as pd
-from markupsafe import Markup
 
 from squadlab.report.markup import stylesheet, template
 from squadlab.report.masking import masked
@@ -47,7 +47,9 @@ def text(study: "Study", verdict: Verdict | None) -> str:
         "solved": summary["solve_rate"].map(wording.percent),
         "95% interval": low.astype(str) + " to " + high.astype(str),
         "per case": summary["cost"].map(wording.money),
-        "per solved": summary["cost_per_solved"].map(wording.money).where(summary["solve_rate"] > 0, ""),
+        "per solved": summary["cost_per_solved"]
+        .map(wording.money)
+        .where(summary["solve_rate"] > 0, ""),
         "errors": summary["errors"],
     }
     table = pd.DataFrame(columns).rename_axis(None).to_string() if len(summary) else ""
@@ -89,7 +91,9 @@ def _body(study: "Study", verdict: Verdict | None, medium: str) -> str:
         rows=summary.to_dict("index"),
         against=verdict.comparisons.to_dict("index") if verdict else {},
         misses=study.check_misses.to_dict("index"),
-        chart=Markup(plotting.svg(study.plot())) if drawn else "",
+        chart=b64encode(masked(plotting.svg(study.plot()), None).encode()).decode()
+        if drawn
+        else "",
         cases=_cases(study.trials) if medium == "page" else {},
     )
     return masked(body, None)

@@ -102,6 +102,7 @@ def test_an_interrupted_study_stops_its_runs_and_goes_on_with_them():
         study = kit.compare(kit.cases(3), strong, parallel=1)
     assert study.trials["solved"].all()
     assert (len(sl.runs()), len(scripted.requests)) == (3, 3 * 4 + 1)
+    assert study.spent > study.trials["cost"].sum() == pytest.approx(sl.calls()["cost"].sum())
 
 
 def test_baselines_can_say_that_no_squad_is_needed():

@@ -106,3 +106,16 @@ def test_a_broken_scorer_is_an_error_and_mending_it_needs_no_new_run():
     assert "ZeroDivisionError" in broken.trials["error"].item()
     assert "no verdict" in repr(broken)
     assert (mended.trials["solved"].item(), len(scripted.requests)) == (True, asked)
+
+
+def test_the_cases_file_and_the_notebook_are_no_part_of_the_project(project, monkeypatch):
+    monkeypatch.setenv("JPY_SESSION_NAME", str(project / "study.ipynb"))
+    rows = "objective,expected\nWrite number 0.,Done\n"
+    with kit.server() as scripted:
+        for text in (rows, f"{rows}Write number 2.,Done\n"):
+            (project / "cases.csv").write_text(text)
+            (project / "study.ipynb").write_text(text)
+            study = kit.compare(project / "cases.csv", [scripted.model], project=project)
+    assert (study.trials["solved"].sum(), len(sl.runs())) == (2, 2)
+    opening = scripted.requests[0].prompt
+    assert [name in opening for name in ("calc.py", "cases.csv", "ipynb")] == [True, False, False]

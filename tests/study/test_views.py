@@ -15,7 +15,7 @@ def test_the_report_puts_the_verdict_first_and_keeps_names_as_text(tmp_path):
     rows = [(name, n, True, cost) for name, cost in ((ODD, 0), ("dear", 2)) for n in range(99)]
     study = sl.Study.from_frame(pd.DataFrame(rows, columns=["routing", "case", "solved", "cost"]))
     page = study.to_html(tmp_path / "new" / "study.html").read_text()
-    assert page.index("Use &lt;script&gt;") < page.index("<svg") < page.index("<table")
+    assert page.index("Use &lt;script&gt;") < page.index("<img") < page.index("<table")
     assert "<title>squadlab study</title>" in page
     assert "<script" not in page + study._repr_html_()
     assert study.plot()._repr_png_().startswith(b"\x89PNG")
