@@ -218,6 +218,8 @@ class RunState:
     accepted_branch: str | None = None
     applied: list[str] = field(default_factory=list)
     deleted: bool = False
+    exported: bool = False
+    """It was read from an export, so its paths and commits mean nothing on this machine."""
     tickets: dict[str, Ticket] = field(default_factory=dict)
     """By URL, like `delegated`."""
     delegated: dict[str, Delegated] = field(default_factory=dict)

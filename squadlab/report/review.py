@@ -47,9 +47,9 @@ def parts(state: RunState, viewpoint: Viewpoint) -> Iterator[Part]:
         more=len(others[MAX_RESULTS - 1 :]),
         lines=lines,
         rendered=frozenset(written.rendered if written else ()),
-        can_choose=viewpoint.interactive and undecided,
+        can_choose=viewpoint.interactive and undecided and not state.exported,
     )
-    if viewpoint.interactive:
+    if viewpoint.interactive and not state.exported:
         yield section(
             "review.decision",
             status=None if state.live else state.status,

@@ -44,7 +44,7 @@ class Document(NamedTuple):
 def base_commit(state: RunState) -> str | None:
     """The project's HEAD when the run began."""
     with suppress(SquadlabError):
-        if state.snapshot and (folder := _repository(state).git_dir).is_dir():
+        if state.snapshot and not state.exported and (folder := _repository(state).git_dir).is_dir():
             return head_at(Git.private(folder), state.snapshot)
     return None
 
@@ -57,8 +57,8 @@ class Written:
     """Read from the result's commit, never from the disk, so no path can lead elsewhere."""
 
     def __init__(self, state: RunState) -> None:
-        best = None if state.live or state.deleted else outcome.best_result(state)
-        self._repository = _repository(state)
+        best = None if state.live or state.deleted or state.exported else outcome.best_result(state)
+        self._repository = _repository(state) if best else Repository(None)
         self._change = best.change if best and self._repository.git_dir.is_dir() else None
         self._room = PICTURE_ROOM
         self.rendered: set[str] = set()

@@ -10,6 +10,11 @@ from squadlab.workspace.repository import Repository
 
 
 def repository_of(state: RunState) -> Repository:
+    if state.exported:
+        raise RunError(
+            f"Run {state.id} was opened from an export, which is read-only and has no repository. "
+            "Do that where the run was made, or start a run of your own."
+        )
     if state.deleted:
         raise RunError(f"The work of run {state.id} was deleted when it was discarded.")
     return Repository(Path(state.options.project) if state.options.project else None)

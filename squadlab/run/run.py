@@ -1,7 +1,9 @@
 """A run, and what can be made of it once it has ended."""
 
+import os
 import shutil
 import time
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from squadlab.engine.preflight import Preflight
@@ -12,6 +14,7 @@ from squadlab.journal.excerpt import upstream_of
 from squadlab.journal.log import Journal, new_run_id
 from squadlab.journal.state import LEAD, RunState
 from squadlab.run import attention
+from squadlab.run.export import is_export, read_export, write_export
 from squadlab.run.inputs import Inputs
 from squadlab.run.result import Result, repository_of
 from squadlab.run.steering import LiveRun
@@ -23,9 +26,11 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-def load_run(run_id: str) -> "Run":
-    """A stored run, finished or not."""
-    return Run.driven.get(run_id) or Run(Journal.open(str(run_id)))
+def load_run(run_id: str | os.PathLike[str]) -> "Run":
+    """A stored run by its id, finished or not. Or, read-only, a file from `run.export()`."""
+    if is_export(run_id):
+        return Run(read_export(run_id))
+    return Run.driven.get(str(run_id)) or Run(Journal.open(str(run_id)))
 
 
 class Run(LiveRun):
@@ -157,6 +162,10 @@ class Run(LiveRun):
             other = load_run(origin)
         sides = {run.id: _by_task(run) for run in (other, self)}
         return pd.concat(sides, axis="columns", names=["run", None])
+
+    def export(self, path: str | os.PathLike[str]) -> Path:
+        """Write one file that `sl.load_run` opens anywhere, with keys and local paths masked."""
+        return write_export(self.journal, path)
 
     def show(self) -> None:
         """Display the live timeline in a notebook."""
