@@ -43,8 +43,10 @@ class Document(NamedTuple):
 
 def base_commit(state: RunState) -> str | None:
     """The project's HEAD when the run began."""
+    if state.exported:
+        return None
     with suppress(SquadlabError):
-        if state.snapshot and not state.exported and (folder := _repository(state).git_dir).is_dir():
+        if state.snapshot and (folder := _repository(state).git_dir).is_dir():
             return head_at(Git.private(folder), state.snapshot)
     return None
 
