@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,17 @@ from squadlab.workspace.repository import check_project
 from squadlab.workspace.sandbox import find_python
 
 
+@dataclass(frozen=True)
+class TrialCopy:
+    """The project of a study's trial."""
+
+    folder: Path
+    original: Path | None
+
+    def __fspath__(self) -> str:
+        return str(self.folder)
+
+
 class Order:
     """Checked when made. Paths become absolute, so that a resumed run finds them from anywhere."""
 
@@ -35,6 +47,12 @@ class Order:
         fields: Mapping[str, Any],
     ) -> None:
         record = saved.record_of(team)
+        if isinstance(project, TrialCopy):
+            fields = {
+                **fields,
+                "trial": True,
+                "original": project.original and str(project.original),
+            }
         if project is None and record and record.workspace:
             project = workspaces.existing(record.workspace)
         self._team, self._run_id, folder = team, new_run_id(), check_project(project)

@@ -1,5 +1,6 @@
 """When two runs are the same work, so that one can stand for the other."""
 
+import functools
 import hashlib
 import inspect
 import json
@@ -31,7 +32,7 @@ def squad_fingerprint(team: Team, models: Mapping[str, ModelChoice] = {}) -> str
         unnamed,
         [list(_resolved(agent, models.get(agent.name))) for agent in team.agents],
         [_source(tool) for agent in team.agents for tool in agent.functions],
-        inspect.getsource(prompts),
+        _engine_source(),
     )
 
 
@@ -42,6 +43,13 @@ def fingerprint(team: Team, options: RunOptions) -> str:
         options.model_dump(mode="json", exclude=_NOT_THE_WORK),
         {given.path: given.digest or _contents(Path(given.source)) for given in options.inputs},
     )
+
+
+@functools.cache
+def _engine_source() -> str:
+    """Its prompts are spread over several modules."""
+    files = sorted(Path(prompts.__file__).parent.rglob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
 
 
 def _digest(*parts: object) -> str:

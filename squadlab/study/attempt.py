@@ -12,6 +12,7 @@ from typing import Any
 from squadlab.errors import RunError, SquadlabError
 from squadlab.frames.clock import Clock
 from squadlab.journal.log import FILE, run_folder
+from squadlab.run.launch import TrialCopy
 from squadlab.run.result import repository_of
 from squadlab.run.run import Run, load_run
 from squadlab.squad import Squad
@@ -100,7 +101,7 @@ class Attempt:
         budget = max(min(budget, job.limit or budget), 1e-12)
         if run is None:
             options = {**job.options, "budget": budget, "attended": False, "remember": False}
-            run = job.squad.start(case.objective, folder, **options)
+            run = job.squad.start(case.objective, TrialCopy(folder, case.project), **options)
             self._entry = self._entry.but(run=run.id)
             self._begun(self._entry)
         elif self._is_unfinished(run):

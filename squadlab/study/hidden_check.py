@@ -35,7 +35,7 @@ async def hidden_check(
     with tempfile.TemporaryDirectory(prefix="squadlab-check-") as scratch:
         folder = Path(scratch).resolve() / "project"
         await in_thread(material.lay_out, folder)
-        sandbox = await in_thread(_sandbox, folder, options)
+        sandbox = await in_thread(_sandbox, folder, case.project, options)
         try:
             if case.setup:  # It has the network, so it runs before any agent's files are there.
                 await _set_up(sandbox, case.setup)
@@ -47,11 +47,11 @@ async def hidden_check(
             await sandbox.close()
 
 
-def _sandbox(folder: Path, options: RunOptions) -> Sandbox:
+def _sandbox(folder: Path, original: Path | None, options: RunOptions) -> Sandbox:
     readable = [*(given.source for given in options.inputs), *options.allow.readable]
     return Sandbox(
         folder,
-        find_environment(None, find_python(None, options.python)),
+        find_environment(original, find_python(None, options.python)),
         readable=[*map(Path, readable)],
         unconfined=options.allow.unconfined,
     )

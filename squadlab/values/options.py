@@ -37,6 +37,10 @@ class RunOptions(Value):
     links: tuple[str, ...] = ()
     """The URLs of its tickets."""
     project: str | None = None
+    trial: bool = False
+    """The run is part of a study, and works on a copy."""
+    original: str | None = None
+    """The project that was copied. Commands cannot see it, and import the copy in its place."""
     check: Text | None = Field(default=None, min_length=1)
     check_timeout: Seconds = 600
     setup: Text | None = Field(default=None, min_length=1)
