@@ -20,6 +20,8 @@ def private_folder(*parts: str) -> Path:
     for part in parts:
         folder /= part
         folder.mkdir(mode=0o700, exist_ok=True)
+        if (mode := folder.stat().st_mode) & 0o077:  # It was there already, as after a restore.
+            folder.chmod(mode & 0o700)
     return folder
 
 

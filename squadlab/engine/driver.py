@@ -5,6 +5,7 @@ import time
 import traceback
 from collections.abc import Callable
 from contextlib import nullcontext
+from typing import Any
 
 from squadlab import background
 from squadlab.background import in_thread
@@ -18,7 +19,8 @@ from squadlab.engine.lead import Lead
 from squadlab.engine.rounds import add_result
 from squadlab.engine.silence import watch_silence
 from squadlab.engine.tickets import read_tickets
-from squadlab.errors import JournalError, RunError, SquadlabError
+from squadlab.errors import JournalError, RunError, SquadlabError, WorkspaceError
+from squadlab.journal import inbox
 from squadlab.journal.events import Directed, Noted, RunEnded, Said, SnapshotTaken
 from squadlab.journal.log import Journal
 from squadlab.journal.outcome import best_result
@@ -47,19 +49,34 @@ class Driver:
     def answer(self, question: str, answer: str | None) -> None:
         self._working().questions.answer(question, answer)
 
-    def say(self, text: str) -> None:
-        async def say() -> None:
-            engine = self._working()
-            engine.record(Said(text=text))
-            self._asides.add(asyncio.create_task(_follow(engine, len(engine.state.said))))
+    def request(self, request: dict[str, Any]) -> None:
+        """Carry out what another process would send to the inbox."""
 
-        background.block_on(say())
+        async def on_the_loop() -> None:
+            self._carry_out(request)
 
-    def direct(self, directed: Directed) -> None:
-        async def apply() -> None:
-            direct(self._working(), directed)
+        background.block_on(on_the_loop())
 
-        background.block_on(apply())
+    def _carry_out(self, request: dict[str, Any]) -> None:
+        engine = self._working()
+        match request:
+            case {"stop": True}:
+                self.stop()
+            case {"question": str(question), "answer": answer}:
+                self.answer(question, answer)
+            case {"say": str(text)}:
+                engine.record(Said(text=text))
+                self._asides.add(asyncio.create_task(_follow(engine, len(engine.state.said))))
+            case {"direct": directed}:
+                direct(engine, Directed.model_validate(directed))
+            case _:
+                raise RunError("The squadlab that drives this run does not know that request.")
+
+    async def _listen(self) -> None:
+        while not self.journal.broken:
+            await asyncio.sleep(inbox.POLL)
+            inbox.serve(self.journal.folder, self._carry_out)
+        self._cancel(RunEnded(status="failed", ended_by="error"))
 
     def _working(self) -> Engine:
         if not self._engine or not self._work or self._work.done():
@@ -76,22 +93,31 @@ class Driver:
         self._work = asyncio.create_task(self._run())
         if self._stop:
             self._work.cancel()
-        self._asides |= {
-            *map(asyncio.create_task, (self._keep_time(), watch_silence(self.journal)))
-        }
+        watches = (self._keep_time(), self._listen(), watch_silence(self.journal))
+        self._asides.update(map(asyncio.create_task, watches))
+        ending = None
         try:
             ending = await self._outcome(self._work)
-            for task in self._asides:
-                task.cancel()
-            await asyncio.gather(*self._asides, return_exceptions=True)
-            with self.journal.lock:  # Whoever sees the end can decide on the run at once.
-                self.journal.append(ending.model_copy(update={"at": time.time()}))
-                self.journal.release()
         except JournalError as error:
             self.failure = error
         finally:
+            for task in self._asides:
+                task.cancel()
+            await asyncio.gather(*self._asides, return_exceptions=True)
+            self._close(ending)
+
+    def _close(self, ending: RunEnded | None) -> None:
+        """Under one lock, so that whoever sees the end can claim the journal at once."""
+        with self.journal.lock:
             self.journal.progress = self._engine = self._work = None
-            self.journal.release()
+            self._asides.clear()
+            try:
+                if ending:
+                    self.journal.append(ending.model_copy(update={"at": time.time()}))
+            except JournalError as error:
+                self.failure = error
+            finally:
+                self.journal.release()
 
     async def _outcome(self, work: asyncio.Task[RunEnded]) -> RunEnded:
         try:
@@ -102,6 +128,8 @@ class Driver:
             return RunEnded(status="stopped", ended_by="budget", error=str(error))
         except SquadlabError as error:
             self.failure = error
+        except OSError as error:
+            self.failure = WorkspaceError(f"{error}. Mend that, and run.resume() goes on.")
         except Exception as error:
             self.journal.append(Noted(text="".join(traceback.format_exception(error))))
             self.failure = RunError(f"The engine failed: {error!r}")
@@ -109,6 +137,7 @@ class Driver:
 
     async def _run(self) -> RunEnded:
         engine = self._working()
+        self._asides.update(asyncio.create_task(_follow(engine, n)) for n in _unfollowed(engine))
         has_servers = any(agent.mcp for agent in engine.agents.values())
         async with servers.connected(engine) if has_servers else nullcontext():
             return await self._see_through(engine)
@@ -144,7 +173,9 @@ class Driver:
                 SnapshotTaken(commit=snapshot.commit, left_out=snapshot.left_out, work=work)
             )
         engine.site.snapshot, engine.site.left_out = state.snapshot, state.left_out
+        self.journal.secrets = await engine.site.learn_keys(self.journal.secrets)
         if LEAD in state.conversations:
+            await _require_work(engine)
             return None
         await read_tickets(self.journal, revised)
         _note_weak_confinement(engine)
@@ -180,6 +211,23 @@ def _note_weak_confinement(engine: Engine) -> None:
     elif options.check and confinement() == "nono":
         weaker = "Unix sockets such as Docker's stay within reach, and loopback servers fail"
         engine.record(Noted(text=f"Commands run in the weaker of the two sandboxes: {weaker}."))
+
+
+async def _require_work(engine: Engine) -> None:
+    try:
+        await engine.site.files(engine.state.head)
+    except WorkspaceError as error:
+        folder = engine.site.repository.git_dir
+        raise WorkspaceError(
+            f"The run's files are no longer in {folder}. Put that folder back, or start anew."
+        ) from error
+
+
+def _unfollowed(engine: Engine) -> list[int]:
+    """The user's messages whose directions were still being read when the run was cut short."""
+    numbers = range(1, len(engine.state.said) + 1)
+    begun = {n: engine.state.conversations.get(f"directions:{n}") for n in numbers}
+    return [n for n, conversation in begun.items() if not conversation or conversation.active]
 
 
 async def _follow(engine: Engine, number: int) -> None:

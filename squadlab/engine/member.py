@@ -8,11 +8,13 @@ from squadlab.engine import prompts
 from squadlab.engine.checks import check
 from squadlab.engine.context import Engine
 from squadlab.engine.review import review
-from squadlab.engine.turn import GaveUpError, Turn
+from squadlab.engine.turn import DISK_FULL, GaveUpError, Turn
 from squadlab.errors import ProviderError, ToolError, WorkspaceError
-from squadlab.journal.events import Committed, Opened, SentBack, TaskEnded, TaskStarted
+from squadlab.journal.events import Committed, Noted, Opened, SentBack, TaskEnded, TaskStarted
 from squadlab.journal.state import TaskState, task_conversation
 from squadlab.tools.desk import Desk
+from squadlab.tools.excerpt import with_reasons
+from squadlab.workspace.exclusions import IGNORED
 from squadlab.workspace.repository import branch_name
 
 _MARKER = re.compile(rb"^(<{7}|>{7}) ", re.MULTILINE)
@@ -123,8 +125,11 @@ class Assignment:
             self.engine, self.conversation, desk, self.engine.tools[self.agent.name], checkpoint
         )
         for call in list(self.task.unsaved):  # Its process died before they were committed.
-            with suppress(ToolError, OSError):
+            try:
                 await turn.tools[call.name].action(turn, **turn.tools[call.name].arguments(call))
+            except (ToolError, OSError) as error:
+                if getattr(error, "errno", None) in DISK_FULL:
+                    raise
         try:
             self.answer = await turn.take()
         finally:
@@ -134,6 +139,10 @@ class Assignment:
     async def _wrap_up(self, desk: Desk) -> None:
         await desk.stop_processes()
         await self._save(desk)
+        if lost := desk.left_behind:
+            text = f"Made in task {self.id}, but not kept: {with_reasons(lost)}"
+            if all(note.text != text for note in self.state.notes):
+                self.engine.record(Noted(text=text, warning=set(lost.values()) != {IGNORED}))
 
     async def _save(self, desk: Desk) -> None:
         task = self.task

@@ -7,6 +7,7 @@ from squadlab.engine.routes import possible_models, require_price
 from squadlab.engine.servers import require_startable
 from squadlab.providers import keys
 from squadlab.tools.functions import function_tool
+from squadlab.values.masking import secret_values
 from squadlab.values.model import ModelSpec
 from squadlab.values.options import RunOptions
 from squadlab.values.team import Team
@@ -36,7 +37,7 @@ class Preflight:
             require_sandbox(options.allow.unconfined)
         self.models = {name: models[0].id for name, models in possible.items()}
         """What each agent starts on."""
-        secrets = keys.secrets(every)
+        secrets = keys.secrets(every) | secret_values(os.environ.items())
         for agent in team.agents:
             secrets.update(os.environ[name] for server in agent.mcp for name in server.variables)
         if len(built_in) < len(team.agents):

@@ -1,6 +1,5 @@
 """Reviewers read a piece of work, and approve it or send it back."""
 
-from squadlab.background import in_thread
 from squadlab.engine import prompts
 from squadlab.engine.context import Engine
 from squadlab.engine.turn import GaveUpError, Turn
@@ -38,7 +37,7 @@ async def _open(engine: Engine, reviewer: Agent, lane: str, task: TaskState, ans
     if name not in state.conversations:
         diff, notes = "", await engine.recollection(reviewer)
         if task.base and task.commit:
-            diff = (await in_thread(engine.site.repository.change, task.base, task.commit)).diff
+            diff = (await engine.site.change(task.base, task.commit)).diff
         engine.record(
             Opened(
                 conversation=name,

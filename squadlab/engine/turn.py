@@ -1,6 +1,7 @@
 """The agent loop: call the model, run its tools, repeat until it has had its say."""
 
 import asyncio
+import errno
 import json
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import partial
@@ -23,6 +24,7 @@ T = TypeVar("T")
 
 TIME_LIMIT, LOCAL_TIME_LIMIT = 1800, 4 * 3600
 STUCK_AFTER_REPEATS = 2
+DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
 _REPEATING = (
     "\n[You keep making this call, with this result. Unless you are waiting, change course.]"
 )
@@ -121,10 +123,13 @@ class Turn:
         except (ToolError, InvalidValueError, UnicodeError) as error:
             output, failed = str(error), True
         except OSError as error:
+            if error.errno in DISK_FULL:  # No agent can mend that, so the run fails.
+                raise
             output, failed = f"{call.name} failed: {error.strerror or error}", True
         self._begin(call)
         if call.name in ("run_command", "stop_process") and self._after_command:
             await self._after_command()
+            output = f"{output}{self.desk.news_of_losses()}"
         result, final = self.result(call, output, failed), not failed and self._is_final(call)
         engine.record(ToolEnded(conversation=conversation.id, result=result, final=final))
         if conversation.repeats == STUCK_AFTER_REPEATS:

@@ -1,12 +1,12 @@
 """A journal on disk: one JSON Lines file a run, only ever appended to."""
 
-import json
+import gc
 import os
 import re
 import threading
 import time
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Self
 
@@ -14,14 +14,16 @@ import pydantic_core
 
 from squadlab.errors import JournalError, RunError
 from squadlab.home import home, private_folder
-from squadlab.journal.events import EVENTS, Event, Resumed, RunStarted
+from squadlab.journal import lock
+from squadlab.journal.events import Event, Resumed, RunStarted
 from squadlab.journal.fold import begin, fold, interrupt
+from squadlab.journal.lines import decode, encode, without_surrogates
 from squadlab.journal.state import RunState
+from squadlab.values.masking import masked, without_values
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
-FORMAT = 1
 FILE = "journal.jsonl"
 
 
@@ -35,26 +37,6 @@ def run_folder(run_id: str) -> Path:
 
 def run_ids() -> list[str]:
     return sorted(path.parent.name for path in (home() / "runs").glob(f"*/{FILE}"))
-
-
-def _encode(event: Event) -> bytes:
-    head = f'{{"type":"{type(event).__name__}",'.encode()
-    if isinstance(event, RunStarted):
-        head += b'"format":%d,' % FORMAT
-    return head + event.__pydantic_serializer__.to_json(event)[1:] + b"\n"
-
-
-def _without_surrogates(event: Event) -> Event:
-    """A model's JSON or an odd file name can hold half a character, which UTF-8 cannot."""
-    text = json.dumps(event.model_dump(), ensure_ascii=False)
-    return event.model_validate_json(text.encode(errors="replace"))
-
-
-def _decode(line: bytes) -> Event:
-    fields = pydantic_core.from_json(line)
-    if (version := fields.pop("format", FORMAT)) != FORMAT:
-        raise ValueError(f"its format is {version}, and this squadlab reads {FORMAT}: upgrade it")
-    return EVENTS[fields.pop("type")].model_validate(fields)
 
 
 class Journal:
@@ -72,6 +54,8 @@ class Journal:
         """What the run is preparing, and how far that is. For live views only."""
         self.secrets: Collection[str] = ()
         """Keys, masked in every event. Agents read the state, so no model sees one either."""
+        self.broken: JournalError | None = None
+        """Why a write failed. No later one is tried, so that the journal has no gap."""
         self._size = 0
         self._file: IO[bytes] | None = None
         self._claim: BaseFileLock | None = None
@@ -85,7 +69,8 @@ class Journal:
             raise JournalError(f"Cannot store a run in {home()}: {error}") from error
         journal.secrets = secrets
         journal.claim()
-        journal.append(started)
+        with journal.released_on_error():
+            journal.append(started)
         return journal
 
     @classmethod
@@ -99,20 +84,30 @@ class Journal:
 
     def claim(self) -> None:
         """Become the one writer, until `release()`."""
-        with self.lock:
-            # Readers hold the lock for an instant, to see whether a writer lives.
-            if self._claim or not (claim := self._try_lock(timeout=0.5)):
-                raise RunError(f"Run {self.folder.name} is still going. Stop it or wait for it.")
+        with self.lock, ExitStack() as undo:
             try:
-                self._file = open(self.folder / FILE, "ab", buffering=0, opener=_private)  # noqa: SIM115
+                # Readers hold the lock for an instant, to see whether a writer lives.
+                if self._claim or not (claim := lock.take(self.folder, timeout=0.5)):
+                    name = self.folder.name
+                    raise RunError(f"Run {name} is still going. Stop it or wait for it.")
+                undo.callback(claim.release)
+                file = undo.enter_context(open(self.folder / FILE, "ab", 0, opener=_private))
                 self._read_on()
-                self._file.truncate(self._size)  # Drops a line that a crash tore.
-                if self.events and self.state.live:
-                    interrupt(self.state)
-            except BaseException:
-                claim.release()
-                raise
-            self._claim = claim
+                file.truncate(self._size)  # Drops a line that a crash tore.
+            except OSError as error:
+                raise self._unwritable(error) from error
+            if self.events and self.state.live:
+                interrupt(self.state)
+            self._file, self._claim, self.broken = file, claim, None
+            undo.pop_all()
+
+    @contextmanager
+    def released_on_error(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException:
+            self.release()
+            raise
 
     @contextmanager
     def claimed(self) -> Iterator[RunState]:
@@ -139,29 +134,32 @@ class Journal:
 
     def append(self, event: Event) -> None:
         try:
-            line = _encode(event)
+            line = encode(event)
         except pydantic_core.PydanticSerializationError:
-            line = _encode(event := _without_surrogates(event))
+            line = encode(event := without_surrogates(event))
         if any(secret.encode() in line for secret in self.secrets):
-            line = self.mask(line.decode()).encode()
+            line = without_values(line.decode(), self.secrets).encode()
             if not isinstance(event, RunStarted | Resumed):  # These carry live keys and functions.
-                event = _decode(line)
+                event = decode(line)
         with self.lock:
             assert self._file, "only the journal's claimant appends"
+            if self.broken:
+                raise self.broken
             try:
                 written = 0
                 while written < len(line):
                     written += self._file.write(line[written:])
             except OSError as error:
-                self._file.truncate(self._size)
-                raise JournalError(f"Cannot write {self.folder / FILE}: {error}") from error
+                with suppress(OSError):  # Readers pass over a torn line anyway.
+                    self._file.truncate(self._size)
+                self.broken = self._unwritable(error)
+                raise self.broken from error
             self._size += len(line)
             self._take(event)
 
     def mask(self, text: str) -> str:
-        for secret in self.secrets:
-            text = text.replace(secret, "[key hidden]")
-        return text
+        """For what a tool or check gives. Here, text that only looks like a key goes too."""
+        return masked(text, self.secrets)
 
     def refresh(self) -> None:
         """Catch up with another process's writing, and notice if that process has died."""
@@ -169,23 +167,16 @@ class Journal:
             if self._claim:
                 return
             self._read_on()
-            if self.events and self.state.live and (probe := self._try_lock(timeout=0)):
-                try:
-                    self._read_on()
-                finally:
-                    probe.release()
-                if self.state.live:
-                    interrupt(self.state)
+            if self.events and self.state.live:
+                with lock.vacant(self.folder) as vacant:
+                    if vacant:
+                        self._read_on()
+                        if self.state.live:
+                            interrupt(self.state)
 
-    def _try_lock(self, timeout: float) -> "BaseFileLock | None":
-        import filelock
-
-        lock = filelock.FileLock(self.folder / "writer.lock", timeout, thread_local=False)
-        try:
-            lock.acquire(poll_interval=0.005)
-        except filelock.Timeout:
-            return None
-        return lock
+    def _unwritable(self, error: OSError) -> JournalError:
+        problem = f"Cannot write {self.folder / FILE}: {error.strerror or error}."
+        return JournalError(f"{problem} What it holds is intact. Mend that, and try again.")
 
     def _read_on(self) -> None:
         path = self.folder / FILE
@@ -195,20 +186,35 @@ class Journal:
                 *lines, _unfinished = file.read().split(b"\n")
         except OSError as error:
             raise JournalError(f"Cannot read {path}: {error}") from error
-        for line in lines:
-            try:
-                self._take(_decode(line))
-            except Exception as error:
-                place = f"Line {len(self.events) + 1} of {path}"
-                raise JournalError(f"{place} cannot be read: {error}") from error
-            self._size += len(line) + 1
+        with _collector_paused(len(lines) > 1000):
+            for line in lines:
+                try:
+                    self._take(decode(line))
+                except Exception as error:
+                    place = f"Line {len(self.events) + 1} of {path}"
+                    raise JournalError(f"{place} cannot be read: {error}") from error
+                self._size += len(line) + 1
 
     def _take(self, event: Event) -> None:
+        if isinstance(event, RunStarted) == bool(self.events):
+            raise JournalError("a journal has one RunStarted, on its first line")
         if isinstance(event, RunStarted):
             self.state = begin(event)
         else:
             fold(self.state, event)
         self.events.append(event)
+
+
+@contextmanager
+def _collector_paused(worth_it: bool) -> Iterator[None]:
+    """Loading makes many objects and no garbage, and each collection would walk them all."""
+    if pausing := worth_it and gc.isenabled():
+        gc.disable()
+    try:
+        yield
+    finally:
+        if pausing:
+            gc.enable()
 
 
 def _private(path: str, flags: int) -> int:

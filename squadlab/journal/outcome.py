@@ -5,6 +5,7 @@ from collections import Counter
 from typing import Literal
 
 from squadlab.journal.state import Conversation, ResultState, RunState
+from squadlab.journal.tampering import steering_files
 
 MemberStatus = Literal["Waiting", "Working", "Needs you", "Stuck", "Done", "Failed", "Stopped"]
 
@@ -71,6 +72,9 @@ def _result_cautions(state: RunState, result: ResultState) -> list[str]:
     altered = [f.path for f in result.change.files if f.status != "added" and is_test_file(f.path)]
     if altered:
         found.append(f"Existing tests were altered or deleted: {some(altered)}")
+    steering = steering_files(result.change, state.options.check)
+    if others := [path for path in steering if path not in altered]:
+        found.append(f"These changes may skip or weaken tests: {some(others)}")
     if task and (against := [name for name, v in task.verdicts.items() if not v.approved]):
         found.append(f"Not approved by {some(against)}.")
     if not state.team.compete and len(state.results) > 1 and commit != state.head:
@@ -117,7 +121,7 @@ def member_statuses(state: RunState) -> dict[str, MemberStatus]:
 
 def _status(state: RunState, conversation: Conversation, asking: bool) -> MemberStatus:
     task = state.tasks[conversation.task] if conversation.task else None
-    if asking:
+    if asking and state.live:
         return "Needs you"
     if task and task.status == "failed" and (conversation.purpose == "task" or conversation.active):
         return "Failed"

@@ -8,16 +8,11 @@ from pathlib import Path
 from markupsafe import escape
 
 from squadlab.home import home
+from squadlab.values.masking import secret_values, without_tokens
 
 MASK = "[masked]"
 
-_SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)$")
 _CREDENTIAL = r"(?:password|passwd|secret|token|(?:api|access|secret|private)[_-]?key)"
-_SECRET = re.compile(
-    r"\b(?:(?:sk|glpat|pypi|xox[abprs])-[\w-]{20,}|AIza[\w-]{30,}|AKIA[A-Z0-9]{16}"
-    r"|(?:gh[pousr]|github_pat|hf|gsk|npm)_\w{30,}|[sr]k_(?:live|test)_\w{16,}"
-    r"|eyJ[\w-]{10,}\.[\w-]{10,}\.[\w-]{10,})"
-)
 _QUOTE = r"(?:[\"']|\\\"|&#3[49];|&quot;)"
 _LABELLED = re.compile(
     rf"(?i)({_CREDENTIAL}{_QUOTE}? ?[:=] ?{_QUOTE}?|Bearer |hooks\.slack\.com/services/)"
@@ -25,16 +20,12 @@ _LABELLED = re.compile(
 )
 """A long value with a digit in it, after a name that says what it is. Not a call or a lookup."""
 _URL_PASSWORD = re.compile(r'(://[^\s/:@<>"]{0,100}:)[^\s/@<>"]{1,200}(?=@)')
-_PRIVATE_KEY = re.compile(r"PRIVATE KEY-----.{0,20000}?-----END", re.DOTALL)
 _PICTURE = re.compile(r'( src="data:image/[\w+]+;base64,[\w+/=]*")')
 
 
 def without_secrets(text: str, known: Collection[str] = ()) -> str:
     """No pattern can match a quote or an angle bracket, so markup stays whole."""
-    named = (value for name, value in os.environ.items() if _SECRET_NAME.search(name))
-    values = sorted(
-        {*known, *(value for value in named if len(value) >= 16)}, key=len, reverse=True
-    )
+    values = sorted({*known, *secret_values(os.environ.items())}, key=len, reverse=True)
     pieces = _PICTURE.split(text)  # An image's base64 can look like any key.
     pieces[::2] = [_hidden(piece, values) for piece in pieces[::2]]
     return "".join(pieces)
@@ -43,9 +34,8 @@ def without_secrets(text: str, known: Collection[str] = ()) -> str:
 def _hidden(text: str, values: list[str]) -> str:
     for value in values:
         text = text.replace(escape(value), MASK).replace(value, MASK)
-    text = _SECRET.sub(MASK, text)
-    text = _URL_PASSWORD.sub(rf"\1{MASK}", _LABELLED.sub(rf"\1{MASK}", text))
-    return _PRIVATE_KEY.sub(lambda key: re.sub(r"[A-Za-z0-9+/]{20,}=*", MASK, key[0]), text)
+    text = without_tokens(text, MASK)
+    return _URL_PASSWORD.sub(rf"\1{MASK}", _LABELLED.sub(rf"\1{MASK}", text))
 
 
 def by_name(name: str, value: str) -> str:

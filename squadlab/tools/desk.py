@@ -6,8 +6,8 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 from squadlab.background import finish, in_thread
-from squadlab.errors import RunError
-from squadlab.tools.excerpt import ends
+from squadlab.errors import RunError, WorkspaceError
+from squadlab.tools.excerpt import ends, with_reasons
 from squadlab.tools.place import Place, locate
 from squadlab.tools.site import Site
 from squadlab.workspace.sandbox import Outcome, Process, Sandbox
@@ -33,12 +33,15 @@ class Desk:
         self._sandbox: Sandbox | None = None
         self._leasing = asyncio.Lock()
         self._littered = False
+        self._told: set[str] = set()
 
     async def worktree(self) -> Worktree:
         if not self._root:
             async with self._leasing:
                 if not self._root:
                     await self._prepare()
+        if not os.path.isdir(self._root):  # A write would make it anew, with all else deleted.
+            raise WorkspaceError(f"The worktree {self._root} was deleted. run.resume() goes on.")
         assert self._worktree
         return self._worktree
 
@@ -72,8 +75,20 @@ class Desk:
     async def save(self, message: str) -> str:
         """Commit whatever has changed."""
         if self._worktree and self._littered:
-            self.commit = await in_thread(self._worktree.commit, message, sorted(self.written))
+            written, keys = sorted(self.written), self.site.keys
+            self.commit = await in_thread(self._worktree.commit, message, written, keys)
         return self.commit
+
+    @property
+    def left_behind(self) -> dict[str, str]:
+        """The files that the last save did not take, and why."""
+        return self._worktree.left_behind if self._worktree else {}
+
+    def news_of_losses(self) -> str:
+        """For the agent, once a file: what it made that will not be in the result."""
+        new = {path: why for path, why in self.left_behind.items() if path not in self._told}
+        self._told.update(new)
+        return f"\n[Not kept in the result: {with_reasons(new)}]" if new else ""
 
     async def stop_processes(self) -> None:
         if self._sandbox:
@@ -123,10 +138,13 @@ class Desk:
     async def _open_sandbox(self) -> Sandbox:
         assert self._worktree
         site, grants = self.site, self.site.options.allow
+        if self._sandbox:
+            return self._sandbox
+        history, environment = await in_thread(self._worktree.own_history), await site.environment()
         self._sandbox = self._sandbox or Sandbox(
             self._worktree.path,
-            await site.environment(),
-            readable=[site.repository.git_dir, *map(Path, site.readable)],
+            environment,
+            readable=[history, *map(Path, site.readable)],
             writable=[*map(Path, grants.writable)],
             permit=self._permit,
             unconfined=grants.unconfined,

@@ -16,6 +16,11 @@ def ends(text: str, limit: int) -> str:
     return f"{text[:head]}\n[{len(text) - limit:,} characters cut]\n{text[head - limit :]}"
 
 
+def with_reasons(paths: dict[str, str], limit: int = 8) -> str:
+    named = [f"{path} ({why})" for path, why in paths.items()]
+    return ", ".join(named[:limit]) + f" and {len(named) - limit} more" * (len(named) > limit)
+
+
 def shorten(text: str, folder: Path) -> str:
     """A tool's output, cut if it is huge, with a way to read the rest."""
     if len(text) <= MAX_OUTPUT:

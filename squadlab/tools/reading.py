@@ -15,9 +15,11 @@ from squadlab.tools.excerpt import MAX_OUTPUT, SAVED
 from squadlab.tools.place import Place, locate
 from squadlab.tools.tool import Caller, tool
 from squadlab.values.conversation import Image
+from squadlab.workspace.notebooks import Notebook, is_notebook
 
 MAX_IMAGE = 3_500_000
 MAX_LINE = 1_000_000
+MAX_NOTEBOOK = 50 * 1024 * 1024
 _QUICK = 200_000
 _IMAGES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".gif": "gif", ".webp": "webp"}
 
@@ -34,6 +36,8 @@ async def read_file(caller: Caller, path: str, start: int = 1, end: int = 0) -> 
         size = os.fstat(file.fileno()).st_size
         if kind := _IMAGES.get(PurePosixPath(path).suffix.lower()):
             return _image(file, kind, size)
+        if is_notebook(path) and 0 < size <= MAX_NOTEBOOK:
+            return await in_thread(_cells, file, max(start, 1), end)
         if size < _QUICK:
             return _lines(file, max(start, 1), end)
         return await in_thread(_lines, file, max(start, 1), end)
@@ -56,6 +60,13 @@ def _image(file: BinaryIO, kind: str, size: int) -> Image:
     if not 0 < size <= MAX_IMAGE:
         raise ToolError(f"The image has {size:,} bytes. It may have 1 to {MAX_IMAGE:,}.")
     return Image(media_type=f"image/{kind}", base64=base64.b64encode(file.read()).decode())
+
+
+def _cells(file: BinaryIO, start: int, end: int) -> str:
+    data = file.read()
+    if notebook := Notebook.parse(data.decode(errors="replace")):
+        data = notebook.text().encode(errors="replace")
+    return _lines(io.BytesIO(data), start, end)
 
 
 def _lines(file: BinaryIO, start: int, end: int) -> str:

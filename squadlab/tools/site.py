@@ -1,14 +1,18 @@
 """What all the desks of one run share."""
 
 import asyncio
+from collections.abc import Collection
 from functools import cached_property
 from pathlib import Path
 
 from squadlab.background import in_thread
 from squadlab.values.change import Change
+from squadlab.values.masking import masked
 from squadlab.values.options import Input, RunOptions
+from squadlab.workspace.exclusions import SECRET, reason_in_name
 from squadlab.workspace.repository import Repository
 from squadlab.workspace.sandbox import Environment, find_environment, find_python
+from squadlab.workspace.secrets import keys_in
 
 
 class Site:
@@ -20,6 +24,7 @@ class Site:
         """The folder of tool outputs that were too long to show whole."""
         self.snapshot = ""
         self.left_out: dict[str, str] = {}
+        self.keys: Collection[str] = ()
         self.readable = (*(given.source for given in options.inputs), *options.allow.readable)
         self._files: dict[str, asyncio.Future[tuple[str, ...]]] = {}
 
@@ -32,7 +37,22 @@ class Site:
     async def publish(self, branch: str, commit: str) -> Change:
         """Put a commit on a branch, and say what it changes."""
         await in_thread(self.repository.set_branch, branch, commit)
-        return await in_thread(self.repository.change, self.snapshot, commit)
+        return await self.change(self.snapshot, commit)
+
+    async def change(self, base: str, commit: str) -> Change:
+        change = await in_thread(self.repository.change, base, commit)
+        return change.model_copy(update={"diff": self.mask(change.diff)})
+
+    def mask(self, text: str) -> str:
+        return masked(text, self.keys)
+
+    async def learn_keys(self, known: Collection[str]) -> Collection[str]:
+        """`known`, and the keys in the secret files that were left out or given as inputs."""
+        files = [Path(path) for path in self.readable if reason_in_name(path) == SECRET]
+        if self.project:
+            files += [self.project / path for path, why in self.left_out.items() if why == SECRET]
+        self.keys = {*known, *await in_thread(keys_in, files)} if files else known
+        return self.keys
 
     async def environment(self) -> Environment:
         return await asyncio.shield(self._environment)

@@ -7,9 +7,12 @@ import stat
 
 from squadlab.errors import ToolError
 from squadlab.tools.desk import Desk
+from squadlab.tools.hidden import with_keys_back
 from squadlab.tools.place import Place
 from squadlab.tools.reading import open_existing
 from squadlab.tools.tool import Caller, tool
+from squadlab.values.masking import HIDDEN
+from squadlab.workspace.notebooks import Notebook, is_notebook, without_outputs
 
 MAX_EDITED = 20_000_000
 BOM = "\ufeff"
@@ -19,21 +22,46 @@ _NEWLINE = re.compile(r"\r\n|\n|\r")
 @tool()
 async def write_file(caller: Caller, path: str, content: str) -> str:
     """Create a file, or replace all of one."""
-    place = await _target(caller.desk, path)
-    if place.path.is_file():
-        before = _read(caller.desk, place, path)
+    desk = caller.desk
+    place = await _target(desk, path)
+    exists = place.path.is_file()
+    before = _read(desk, place, path) if exists else ""
+    by_cell = is_notebook(path) and not content.lstrip(BOM).lstrip().startswith("{")
+    if by_cell and (notebook := Notebook.parse(before) or Notebook.parse("")):
+        cells = notebook.text()
+        content = notebook.with_text(with_keys_back(cells, desk.site.mask(cells), content))
+    elif exists:
         content = BOM * before.startswith(BOM) + _in_the_style_of(before, content.lstrip(BOM))
-        if content == before:
-            raise ToolError(f"Nothing changed: {path} already holds exactly this.")
-    _write(caller.desk, place, content)
-    return f"Wrote {path}."
+        content = with_keys_back(before, desk.site.mask(before), content)
+    if exists and content == before:
+        raise ToolError(f"Nothing changed: {path} already holds exactly this.")
+    _write(desk, place, content)
+    return f"Wrote {path}.{_mask_warning(before, content)}"
 
 
 @tool()
 async def edit_file(caller: Caller, path: str, old: str, new: str, every: bool = False) -> str:
     """Replace the text `old`, which must occur once unless `every` is set, with `new`."""
-    place = await _target(caller.desk, path)
-    before = _read(caller.desk, place, path)
+    desk = caller.desk
+    place = await _target(desk, path)
+    stored = _read(desk, place, path)
+    notebook = Notebook.parse(stored) if is_notebook(path) else None
+    before = notebook.text(outputs=False) if notebook else stored
+    if notebook:
+        old, new = without_outputs(old), without_outputs(new)
+    seen = desk.site.mask(before) if HIDDEN in old + new else before
+    after = with_keys_back(before, seen, _replaced(seen, path, old, new, every))
+    _write(desk, place, notebook.with_text(after) if notebook else after)
+    return f"Edited {path}.{_mask_warning(before, after)}"
+
+
+def _mask_warning(before: str, after: str) -> str:
+    if after.count(HIDDEN) <= before.count(HIDDEN):
+        return ""
+    return f" It holds a mask, {HIDDEN}, and not the value. To keep a value, use move_file."
+
+
+def _replaced(before: str, path: str, old: str, new: str, every: bool) -> str:
     if not old or old == new:
         raise ToolError("old must be some text of the file, and new must differ from it.")
     if not new.isascii() and re.search("[\udc80-\udcff]", before):
@@ -50,8 +78,7 @@ async def edit_file(caller: Caller, path: str, old: str, new: str, every: bool =
         near = _NEWLINE.search(before, match.start())
         return _in_the_style_of(near[0] if near else before, new)
 
-    _write(caller.desk, place, re.sub(pattern, replacement, before))
-    return f"Edited {path}."
+    return re.sub(pattern, replacement, before)
 
 
 @tool()

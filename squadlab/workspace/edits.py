@@ -1,11 +1,14 @@
 """What differs between two commits: as contents to write, and as a diff to read."""
 
+import difflib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from io import BytesIO
 from typing import Literal
 
 from squadlab.values.change import Change, FileChange
 from squadlab.workspace.git import Git
+from squadlab.workspace.notebooks import Notebook, is_notebook
 
 FILE, EXECUTABLE, SYMLINK = "100644", "100755", "120000"
 MAX_DIFF_BYTES = 200_000
@@ -29,8 +32,8 @@ class Edit:
     new: Version | None
 
 
-def edits_between(git: Git, base: str, commit: str) -> list[Edit]:
-    records = git.records(*_COMPARE, "-z", "--raw", base, commit)
+def edits_between(git: Git, base: str, commit: str, *paths: str) -> list[Edit]:
+    records = git.records(*_COMPARE, "-z", "--raw", base, commit, "--", *paths)
     rows = [record[1:].split() for record in records[::2]]
     blobs = _blobs(git, {blob for row in rows for blob in row[2:4] if blob.strip("0")})
 
@@ -58,12 +61,32 @@ def change_between(git: Git, base: str, commit: str) -> Change:
     # Two records for each file's status and name come first, then one with its line counts.
     count = len(records) // 3
     files = tuple(map(_file_change, records[: 2 * count : 2], records[2 * count :]))
-    with git.stream(*_COMPARE, "--patch", base, commit, seconds=120) as output:
+    has_notebooks = any(is_notebook(file.path) for file in files)
+    by_cell = dict(_notebook_patches(git, base, commit)) if has_notebooks else {}
+    others = (f":(exclude,literal){path}" for path in by_cell)
+    with git.stream(*_COMPARE, "--patch", base, commit, "--", *others, seconds=120) as output:
         diff = output.read(MAX_DIFF_BYTES + 1)
+    diff += "".join(by_cell.values()).encode(errors="replace")
     cut = len(diff) > MAX_DIFF_BYTES
     if cut:
         diff = diff[: diff.rfind(b"\n", 0, MAX_DIFF_BYTES) + 1]
     return Change(commit=commit, files=files, diff=diff.decode(errors="replace"), cut=cut)
+
+
+def _notebook_patches(git: Git, base: str, commit: str) -> Iterator[tuple[str, str]]:
+    """Diffs of cells and their outputs, where the JSON's would be full of quotes and base64."""
+    for edit in edits_between(git, base, commit, ":(icase)*.ipynb"):
+        old, new = (
+            Notebook.parse(version.content.decode(errors="replace") if version else "")
+            for version in (edit.old, edit.new)
+        )
+        if not (old and new):
+            continue
+        a, b = f"a/{edit.path}", f"b/{edit.path}"
+        texts = (notebook.text(numbers=False).split("\n")[:-1] for notebook in (old, new))
+        names = (a if edit.old else "/dev/null", b if edit.new else "/dev/null")
+        if lines := list(difflib.unified_diff(next(texts), next(texts), *names, lineterm="")):
+            yield edit.path, "\n".join([f"diff --git {a} {b}", *lines, ""])
 
 
 def _file_change(raw: str, counts: str) -> FileChange:

@@ -14,6 +14,7 @@ OWN_DATA = "squadlab's data"
 TOO_LARGE = "over 50 MB"
 UNREADABLE = "unreadable"
 BAD_NAME = "name is not UTF-8"
+HOLDS_A_KEY = "holds one of the user's keys"
 NO_FILE = "no file"
 
 ALWAYS_IGNORED = (
@@ -22,6 +23,8 @@ ALWAYS_IGNORED = (
     *(".ipynb_checkpoints", ".~*", ".DS_Store", ".squadlab", ".squadlab-*/"),
 )
 """Patterns in the format of .gitignore. As there, a tracked file is not affected."""
+
+_ALWAYS_IGNORED = re.compile("|".join(fnmatch.translate(p.rstrip("/")) for p in ALWAYS_IGNORED))
 
 _SECRET_NAMES = (
     *(".env", ".env.*", "*.env", ".envrc", ".netrc", "_netrc", ".pypirc", ".pgpass", ".htpasswd"),
@@ -53,6 +56,10 @@ def reason_in_name(path: str) -> str | None:
     if _SECRET_NAME.match(name) and not _SAMPLE.search(name):
         return SECRET
     return BAD_NAME if _UNDECODED.search(path) else None
+
+
+def is_always_ignored(path: str) -> bool:
+    return any(map(_ALWAYS_IGNORED.match, path.split("/")))
 
 
 def reason_on_disk(file: Path) -> str | None:

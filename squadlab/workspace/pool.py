@@ -43,10 +43,10 @@ class Slot:
         draft.write_bytes(text.encode(errors="surrogateescape"))
         draft.replace(self.git_dir / name)
 
-    def restore_git_file(self) -> None:
+    def restore_git_file(self, git_dir: Path) -> None:
         """Only an agent's own git commands read this file."""
         remove(self.path / ".git")
-        (self.path / ".git").write_bytes(b"gitdir: " + bytes(self.git_dir) + b"\n")
+        (self.path / ".git").write_bytes(b"gitdir: " + bytes(git_dir) + b"\n")
 
 
 def take_slot(git_dir: Path) -> Slot:

@@ -1,21 +1,30 @@
 """A real checkout that one task has to itself."""
 
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from squadlab.errors import InvalidValueError, WorkspaceError
 from squadlab.workspace import disk
 from squadlab.workspace.debris import unlock_and_find_debris, wipe
-from squadlab.workspace.exclusions import ALWAYS_IGNORED, NO_FILE, SECRET, reason_in_name
+from squadlab.workspace.exclusions import (
+    ALWAYS_IGNORED,
+    HOLDS_A_KEY,
+    IGNORED,
+    NO_FILE,
+    SECRET,
+    is_always_ignored,
+    reason_in_name,
+)
 from squadlab.workspace.git import Git, joined
+from squadlab.workspace.history import History
 from squadlab.workspace.pool import Slot
 from squadlab.workspace.project import literal_pattern
 from squadlab.workspace.search import search_files
 from squadlab.workspace.staging import examine, stage
 
-_NEW, _DELETED = "?", "D"
+_NEW, _DELETED, _IGNORED = "?", "D", "!"
 
 
 class Worktree:
@@ -24,7 +33,10 @@ class Worktree:
     def __init__(self, slot: Slot, commit: str) -> None:
         self.path = slot.path
         self.head = commit
+        self.left_behind: dict[str, str] = {}
+        """What the last `commit` did not take, and why. Caches and setup's files do not count."""
         self._slot = slot
+        self._history: History | None = None
         excludes = {"core.excludesFile": str(slot.git_dir / "kept")}
         self._git = Git.private(slot.git_dir, slot.path).configured(excludes)
         self._kept: set[str] = set()
@@ -36,15 +48,23 @@ class Worktree:
             self.release()
             raise
 
-    def commit(self, message: str, force: Iterable[str] = ()) -> str:
+    def commit(self, message: str, force: Iterable[str] = (), keys: Collection[str] = ()) -> str:
         """Commit all that changed, and the files or folders in `force` even if they are ignored."""
         with self._using("commit"):
-            changed = self._changed()
+            changed, passed_over = self._status()
             forced = self._expanded(force)
             reasons = examine(self._git, changed.keys() | forced)
             for path, reason in reasons.items():
                 if reason == SECRET and (path in forced or changed[path] != _NEW):
                     reasons[path] = None
+                if keys and not reasons[path] and self._gains_a_key(path, keys):
+                    reasons[path] = HOLDS_A_KEY
+            above_forced = {f"{name}/" for path in forced for name in disk.folders_of(path)}
+            self.left_behind = {
+                path: reason
+                for path, reason in sorted((passed_over | reasons).items())
+                if reason and reason != NO_FILE and path not in above_forced
+            }
             add = [path for path, reason in reasons.items() if reason is None]
             stage(self._git, add, [path for path, reason in reasons.items() if reason == NO_FILE])
             tree = self._git.line("write-tree")
@@ -52,7 +72,19 @@ class Worktree:
                 commit = self._git.commit(tree, [self.head], message)
                 self._slot.set_head(commit)
                 self.head = commit
+                if self._history:
+                    self._history.show(commit)
             return self.head
+
+    def own_history(self) -> Path:
+        """Point `.git` at a git directory with this commit's history alone, and return it."""
+        with self._using("copy the history of"):
+            if not self._history:
+                history = History(self._slot, self._git, self.head)
+                history.show(self.head)
+                self._slot.restore_git_file(history.path)
+                self._history = history
+            return self._history.path
 
     def clean(self) -> None:
         """Go back to exactly the current commit, but for kept files and links."""
@@ -102,7 +134,7 @@ class Worktree:
     def files(self) -> list[str]:
         """Tracked and new files. Ignored, kept and deleted ones are not among them."""
         with self._using("list"):
-            changed = self._changed()
+            changed, _ = self._status()
             paths = {*self._git.records("ls-files", "-z"), *changed}
             new = examine(self._git, (path for path in changed if changed[path] == _NEW))
         return sorted(p for p in paths if changed.get(p) != _DELETED and new.get(p) != SECRET)
@@ -140,7 +172,19 @@ class Worktree:
 
     def _restore_tracked(self) -> None:
         self._git.run("read-tree", "--reset", "-u", self.head)
-        self._slot.restore_git_file()
+        if self._history:
+            self._history.show(self.head)
+        self._slot.restore_git_file(self._history.path if self._history else self._slot.git_dir)
+
+    def _gains_a_key(self, path: str, keys: Collection[str]) -> bool:
+        file = self.path / path
+        content = b"" if file.is_symlink() else file.read_bytes()
+        found = [key.encode() for key in keys if key.encode() in content]
+        if not found:
+            return False
+        # A value that the project's files already hold, such as a default password, is no news.
+        search = ("grep", "--quiet", "--fixed-strings", "-f", "-", self.head)
+        return any(self._git.attempt(*search, feed=key).returncode for key in found)
 
     def _keep(self, paths: Iterable[str]) -> None:
         self._kept.update(path.rstrip("/") for path in paths)
@@ -157,16 +201,23 @@ class Worktree:
         link.parent.mkdir(parents=True, exist_ok=True)
         link.symlink_to(target)
 
-    def _changed(self) -> dict[str, str]:
-        """Git's letter for each path that differs from the index and may be committed."""
+    def _status(self) -> tuple[dict[str, str], dict[str, str | None]]:
+        """Git's letter for each change that may be committed, and the reason for each other."""
         self._clear_the_way()
-        options = ("--porcelain", "-z", "--untracked-files=all", "--no-renames")
-        changed = {record[3:]: record[1] for record in self._git.records("status", *options)}
-        return {
-            path: letter
-            for path, letter in changed.items()
-            if letter != _NEW or not (self._is_kept(path) or reason_in_name(path))
-        }
+        options = ("--porcelain", "-z", "-uall", "--no-renames", "--ignored=matching")
+        changed: dict[str, str] = {}
+        passed_over: dict[str, str | None] = {}
+        for record in self._git.records("status", *options):
+            letter, path = record[1], record[3:]
+            if letter not in (_NEW, _IGNORED):
+                changed[path] = letter
+            elif self._is_kept(path.rstrip("/")) or (letter != _NEW and is_always_ignored(path)):
+                continue
+            elif (reason := reason_in_name(path)) or letter == _IGNORED:
+                passed_over[path] = reason or IGNORED
+            else:
+                changed[path] = letter
+        return changed, passed_over
 
     def _clear_the_way(self) -> None:
         """Git blocks on a pipe named .gitignore, and does not look into a nested repository."""
