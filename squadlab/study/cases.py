@@ -9,8 +9,9 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from pydantic import BeforeValidator, ConfigDict, Field, field_validator
+from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
+from squadlab.connect.trackers.links import parse_links
 from squadlab.errors import InvalidValueError
 from squadlab.values.agent import Text
 from squadlab.values.model import ModelSpec
@@ -45,6 +46,8 @@ class Case(Value):
 
     objective: Filled
     id: Filled | None = None
+    link: Filled | None = None
+    """Its tickets, as `Squad.start` takes them. With one, the objective may be left out."""
     project: Path | None = None
     base: Filled | None = None
     """The project's commit to start from. Agents get its files, and no history."""
@@ -66,6 +69,11 @@ class Case(Value):
     judge: ModelSpec | Filled | None = None
     rubric: Filled | None = None
     """What the judge holds the work to, beyond the objective."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _objective_from_link(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        return {"objective": f"Work on {fields['link']}"} | fields if fields.get("link") else fields
 
     @field_validator("files", "hidden_files")
     @classmethod
@@ -91,7 +99,7 @@ def read_cases(given: "Iterable[Case] | Sheet", defaults: Mapping[str, Any] = {}
             own = {name: value for name, value in fields.items() if value not in (None, {})}
             case = Case(**{"id": f"case-{number}", "project": shared.get("project")} | own)
             placed = _anchored(case, folder, own.keys())
-            cases.append(_scorable(case.replace(**shared | placed)))
+            cases.append(_scorable(_linked(case.replace(**shared | placed))))
         except InvalidValueError as error:
             raise InvalidValueError(f"{place}: {str(error).removeprefix('Case: ')}") from None
     if not cases:
@@ -144,6 +152,13 @@ def _found(path: Path, roots: list[Path]) -> Path:
         if place.exists():
             return place
     raise InvalidValueError(f"there is no file at {' or '.join(map(str, places))}.")
+
+
+def _linked(case: Case) -> Case:
+    """A trial's copy of the project has no origin to look a number up in."""
+    if not case.link:
+        return case
+    return case.replace(link=" ".join(link.url for link in parse_links(case.link, case.project)))
 
 
 def _scorable(case: Case) -> Case:

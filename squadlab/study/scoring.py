@@ -59,6 +59,7 @@ class Scoring:
         result = self.run.recommended
         parts = {
             "objective": self.case.objective,
+            "tickets": "\n\n".join(f"{one.title}\n{one.body}" for one in self.run.tickets),
             "rubric": self.case.rubric,
             "report": self.run.report,
             "diff": result and result.diff,

@@ -47,14 +47,20 @@ class Setting:
         read = {"inputs": inputs.listed, "allow": parse_grants(shared.get("allow", ()))}
         if "output" in shared:
             read["output"] = output.describe(shared["output"])
-        options = RunOptions(objective=case.objective, budget=1, **common | read)
+        links = (case.link or "").split()
+        options = RunOptions(objective=case.objective, links=links, budget=1, **common | read)
         if case.judge:
             require_price(options, judge_of(case))
         data = {
             given.name: Path(given.source) if isinstance(value, str | Path) else value
             for given, value in zip(inputs.listed, case.inputs.values(), strict=True)
         }
-        return cls(frozen, common | {"inputs": data}, options, scorers_digest(frozen))
+        return cls(
+            frozen,
+            common | {"inputs": data, "link": links or None},
+            options,
+            scorers_digest(frozen),
+        )
 
     def key(self, arm: Arm, limit: float | None) -> str:
         """The same for the same work. Scorers are no part of it: new ones need no new run."""

@@ -8,6 +8,7 @@ from squadlab.cli import main
 from squadlab.errors import InvalidValueError, TrackerError
 from squadlab.testing import ScriptedModel, call
 from tests.squads import APPROVE, FIXED, HAND_OFF, REVIEWER, play, squad, task_of, until, write
+from tests.study import kit
 
 SCRIPT = {"Lead": [HAND_OFF, "Fixed."], "Dev": [write(FIXED), "Done."], "Reviewer": [APPROVE]}
 
@@ -107,6 +108,15 @@ def test_a_huge_thread_is_cut_but_keeps_its_description_and_last_word(project, g
 def test_an_empty_link_leaves_the_objectives_numbers_alone(project, origin, github):
     run, _ = play(SCRIPT, None, project, "Fix #12", link=[])
     assert (run.status, github.requests) == ("ready", [])
+
+
+def test_a_studys_case_takes_a_link(project, origin, github):
+    github.add(12)
+    case = sl.Case(link="#12", project=project, hidden_check="grep -q + calc.py")
+    with kit.server(lambda turn: [write(FIXED)]) as scripted:
+        study = kit.compare([case], {"one": scripted.model})
+    assert study.trials["solved"].item()
+    assert "> It subtracts." in opening(scripted.requests[0])
 
 
 def test_the_command_takes_links_in_place_of_an_objective(project, origin):
