@@ -12,6 +12,7 @@ from squadlab.cli import (
     running,
     scheduling,
     squads,
+    steering,
     stored,
     studies,
 )
@@ -37,6 +38,7 @@ def main() -> None:
 for _command in (
     *notebooks.COMMANDS,
     *running.COMMANDS,
+    *steering.COMMANDS,
     *stored.COMMANDS,
     *studies.COMMANDS,
     *scheduling.COMMANDS,

@@ -26,10 +26,12 @@ def _chosen(run: "Run", result: str | None) -> "Result":
     raise click.ClickException(f"Run {run.id} changed no files.")
 
 
-@click.command()
+@click.group(invoke_without_command=True)
 @click.option("--limit", default=20, show_default=True, help="How many to list.")
 def runs(limit: int) -> None:
     """List the newest runs."""
+    if click.get_current_context().invoked_subcommand:
+        return
     from squadlab import frames
     from squadlab.run.attention import printable
 
@@ -38,6 +40,18 @@ def runs(limit: int) -> None:
         printable(" ".join(str(text).split()))[:50] for text in table["objective"]
     ]
     click.echo(table.to_string(index=False, na_rep="?") if len(table) else "There are no runs yet.")
+
+
+@runs.command()
+def clean() -> None:
+    """Free disk space. Every run keeps its journal and its results."""
+    from squadlab.run import cleaning
+    from squadlab.run.attention import printable
+
+    cleaned = cleaning.clean()
+    for reason in cleaned.kept:
+        click.echo(printable(f"Kept: {reason}"))
+    click.echo(f"Freed {cleaned.freed / 1e6:,.1f} MB.")
 
 
 @click.command()

@@ -41,7 +41,6 @@ class Engine:
         self.tools = {member.name: self.tools_for(member) for member in state.team.members}
         self.served: dict[str, dict[str, Tool]] = {}
         """The tools of each agent's MCP servers."""
-        self.wanted_more_rounds = False
         self._shared: dict[str, Desk] = {}
         self._readers: Counter[str] = Counter()
         self._lanes: Counter[str] = Counter()

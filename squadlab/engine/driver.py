@@ -215,7 +215,7 @@ def _note_weak_confinement(engine: Engine) -> None:
 
 async def _require_work(engine: Engine) -> None:
     try:
-        await engine.site.files(engine.state.head)
+        await in_thread(engine.site.repository.diff, engine.state.head, engine.state.head)
     except WorkspaceError as error:
         folder = engine.site.repository.git_dir
         raise WorkspaceError(

@@ -3,7 +3,7 @@
 from squadlab.engine import plans, prompts, tickets
 from squadlab.engine.context import Engine
 from squadlab.engine.copies import leave_copies
-from squadlab.engine.lead_tools import lead_tools
+from squadlab.engine.lead_tools import NO_ROUNDS, lead_tools
 from squadlab.engine.output import accepted
 from squadlab.engine.questions import is_yes
 from squadlab.engine.rounds import play_round
@@ -137,7 +137,7 @@ class Lead:
             self.engine.record(Prompted(conversation=LEAD, text=f"{error}\n{prompts.NO_OUTPUT}"))
             return None
         named = str(final.arguments.get("recommend")) if final else None
-        cut_short = self.engine.wanted_more_rounds or _fell_short(self.state)
+        cut_short = _fell_short(self.state)
         return RunEnded(
             status="ready",
             ended_by="round_limit" if cut_short else "lead",
@@ -152,4 +152,10 @@ def _picks(answer: str | None, *spellings: str) -> bool:
 
 
 def _fell_short(state: RunState) -> bool:
-    return state.round >= state.team.max_rounds and state.last_round_failed
+    if state.round < state.team.max_rounds:
+        return False
+    last_work = max((task.ended or 0 for task in state.tasks.values()), default=0)
+    return state.last_round_failed or any(
+        use.started >= last_work and use.result and use.result.text.startswith(NO_ROUNDS)
+        for use in state.tool_uses
+    )

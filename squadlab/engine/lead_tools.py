@@ -17,6 +17,8 @@ from squadlab.values.options import Output
 from squadlab.values.task import Kind, Names, Task
 from squadlab.values.team import unused
 
+NO_ROUNDS = "No rounds are left. Report what you have, with mark_done."
+
 
 class PlannedTask(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True, defer_build=True)
@@ -36,8 +38,7 @@ def lead_tools(engine: Engine) -> dict[str, Tool]:
 
     def draft(tasks: Sequence[Task | PlannedTask]) -> str:
         if state.round >= state.team.max_rounds:
-            engine.wanted_more_rounds = True
-            raise ToolError("No rounds are left. Report what you have, with mark_done.")
+            raise ToolError(NO_ROUNDS)
         planned = [Task(**dict(task)) for task in tasks]
         engine.record(
             Drafted(tasks=plans.checked(planned, state.team, {*state.tasks, *state.results}))

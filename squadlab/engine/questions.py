@@ -36,9 +36,10 @@ class Questions:
     ) -> str | None:
         """The user's answer, or `None` at once if the run is unattended."""
         journal, state = self._journal, self._journal.state
-        if key in state.questions:
-            return state.questions[key].answer
-        name = f"q{state.asked + 1}"
+        before = state.questions.get(key)
+        if before and not before.withdrawn:
+            return before.answer
+        name = before.id if before else f"q{state.asked + 1}"
         self._waiting[name] = answered = asyncio.Event()
         asked = Asked(
             id=name, key=key, kind=kind, text=text, options=(*options,), conversation=conversation
@@ -55,7 +56,7 @@ class Questions:
             with journal.lock:
                 del self._waiting[name]
                 if not self.stopping and any(q.id == name for q in state.open_questions):
-                    journal.append(Answered(id=name, answer=None))  # Its asker gave up.
+                    journal.append(Answered(id=name, answer=None, withdrawn=True))
 
     def answer(self, name: str, answer: str | None) -> None:
         """From any thread. `None` says that there is no way to answer."""

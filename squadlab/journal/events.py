@@ -230,6 +230,8 @@ class Answered(Event):
     id: str
     answer: str | None
     """`None` if nobody was there to answer."""
+    withdrawn: bool = False
+    """Its asker stopped waiting, so it may be asked again."""
 
 
 class Said(Event):
@@ -257,6 +259,8 @@ class RunEnded(Event):
 class Resumed(Event):
     team: Team
     options: RunOptions
+    prompt: str = ""
+    """What the lead is told, if it had already reported."""
 
 
 class Decided(Event):

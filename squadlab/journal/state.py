@@ -162,6 +162,7 @@ class Question:
     asked: float = field(repr=False)
     answered: float | None = field(default=None, repr=False)
     answer: str | None = None
+    withdrawn: bool = field(default=False, repr=False)
 
 
 @dataclass(slots=True)
@@ -244,7 +245,10 @@ class RunState:
 
     @property
     def open_questions(self) -> list[Question]:
-        return [q for q in self.questions.values() if q.answered is None] if self.live else []
+        """Those of an interrupted run are asked again when it is resumed."""
+        if not self.live and self.status != "interrupted":
+            return []
+        return [q for q in self.questions.values() if q.answered is None]
 
     def passed(self, commit: str | None) -> bool | None:
         """The check's verdict on a commit. `None` if it has not run there."""

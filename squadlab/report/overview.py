@@ -20,7 +20,7 @@ _ENDINGS = {
 
 def steerable(state: RunState, viewpoint: Viewpoint) -> bool:
     """Whether an answer, a message or Stop would reach the run."""
-    return state.live and viewpoint.drives and not viewpoint.blocked
+    return state.live and viewpoint.interactive and not viewpoint.blocked
 
 
 def parts(journal: Journal, viewpoint: Viewpoint, elapsed: float) -> Iterator[Part]:
@@ -80,8 +80,8 @@ def _hint(state: RunState, viewpoint: Viewpoint) -> str | None:
         return None
     if not viewpoint.interactive:
         return "The run was still going when this was written."
-    if not viewpoint.drives:
-        return "Another process drives this run. Answer it or stop it there."
+    if not viewpoint.drives and not viewpoint.blocked:
+        return "Another process drives this run. Answers, messages and Stop reach it from here."
     if viewpoint.blocked:
         return (
             "A cell is waiting for this run, so clicks do not reach it. Answer questions in the "

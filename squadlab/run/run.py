@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any, Self
 from squadlab.engine.preflight import Preflight
 from squadlab.engine.prompts import MORE_ROUNDS
 from squadlab.errors import InvalidValueError, RunError
-from squadlab.journal.events import Combined, Committed, Decided, Prompted, Resumed, RunStarted
+from squadlab.journal import inbox
+from squadlab.journal.events import Combined, Committed, Decided, Resumed, RunStarted
 from squadlab.journal.excerpt import upstream_of
 from squadlab.journal.log import Journal, new_run_id
-from squadlab.journal.state import LEAD, RunState
+from squadlab.journal.state import RunState
 from squadlab.run import attention
 from squadlab.run.export import is_export, read_export, write_export
 from squadlab.run.inputs import Inputs
@@ -20,6 +21,7 @@ from squadlab.run.result import Result, repository_of
 from squadlab.run.steering import LiveRun
 from squadlab.values.options import RunOptions
 from squadlab.values.team import Routing, Team
+from squadlab.workspace.disk import reporting
 from squadlab.workspace.repository import branch_name
 
 if TYPE_CHECKING:
@@ -50,7 +52,8 @@ class Run(LiveRun):
     ) -> Self:
         run = cls._create(team, options, run_id, revises=revises)
         if inputs:
-            inputs.store()
+            with run.journal.released_on_error(), reporting("store the inputs"):
+                inputs.store()
         return run._drive(attended)
 
     @classmethod
@@ -109,19 +112,15 @@ class Run(LiveRun):
         `squad` hands back what is never stored: function tools, and keys given as values.
         """
         self.journal.claim()
-        try:
+        with self.journal.released_on_error():
             state = self.journal.state
             team = _resumed_team(state, squad, max_rounds)
             limits = {"budget": budget, "token_budget": token_budget}
             options = state.options.replace(**{k: v for k, v in limits.items() if v is not None})
             self.journal.secrets = Preflight(team, options).secrets
-            had_reported = state.ended_by == "round_limit"
-            self.journal.append(Resumed(team=team, options=options))
-            if had_reported:
-                self.journal.append(Prompted(conversation=LEAD, text=MORE_ROUNDS))
-        except BaseException:
-            self.journal.release()
-            raise
+            prompt = MORE_ROUNDS if state.ended_by == "round_limit" else ""
+            inbox.clear(self.journal.folder)
+            self.journal.append(Resumed(team=team, options=options, prompt=prompt))
         return self._drive(attended)
 
     def fork(
@@ -144,12 +143,13 @@ class Run(LiveRun):
         chosen = {} if models is None else team.models_by_agent(models)
         options = state.options.replace(models=state.options.models | chosen)
         fork = self._create(team, options, new_run_id(), forks=self.id)
-        for event in kept:
-            if isinstance(event, Committed | Combined):
-                name = event.task if isinstance(event, Committed) else event.result
-                event = event.model_copy(update={"branch": branch_name(fork.id, name)})
-                repository.set_branch(event.branch, event.change.commit)
-            fork.journal.append(event.model_copy(update={"at": time.time()}))
+        with fork.journal.released_on_error():
+            for event in kept:
+                if isinstance(event, Committed | Combined):
+                    name = event.task if isinstance(event, Committed) else event.result
+                    event = event.model_copy(update={"branch": branch_name(fork.id, name)})
+                    repository.set_branch(event.branch, event.change.commit)
+                fork.journal.append(event.model_copy(update={"at": time.time()}))
         return fork._drive(attended)
 
     def versus(self, other: "Run | None" = None) -> "pd.DataFrame":

@@ -1,4 +1,4 @@
-"""What can be done to a run while it is live."""
+"""What can be done to a run while it is live, from the process that drives it or another."""
 
 import asyncio
 import concurrent.futures
@@ -12,6 +12,7 @@ from typing import Any, ClassVar, Self
 from squadlab.engine.driver import Driver
 from squadlab.engine.routes import targets
 from squadlab.errors import InvalidValueError, RunError
+from squadlab.journal import inbox
 from squadlab.journal.events import Directed
 from squadlab.journal.log import Journal
 from squadlab.run import attention
@@ -82,13 +83,11 @@ class LiveRun(RunRecord):
 
     def answer(self, question: str, answer: str) -> None:
         """Answer one of `questions`, by its id: with one of its options, or in your own words."""
-        self._live_driver().answer(getattr(question, "id", question), answer)
+        self._request(question=str(getattr(question, "id", question)), answer=_text(answer))
 
     def say(self, text: str) -> None:
         """Tell the lead something. Directions about models and pace take effect at once."""
-        if not text.strip():
-            raise InvalidValueError("There is nothing to say: the text is empty.")
-        self._live_driver().say(text)
+        self._request(say=_text(text))
 
     def direct(self, models: Routing | None = None, max_parallel: int | None = None) -> None:
         """From now on use this pace, or these models: by agent, role, task kind or "default"."""
@@ -96,36 +95,50 @@ class LiveRun(RunRecord):
         if max_parallel is not None:
             team.replace(max_parallel=max_parallel)
         chosen = {} if models is None else targets(team, models)
-        self._live_driver().direct(Directed(models=chosen, max_parallel=max_parallel))
+        directed = Directed(models=chosen, max_parallel=max_parallel)
+        self._request(direct=directed if self.drives else directed.model_dump(mode="json"))
 
     def stop(self, wait: bool = True) -> None:
         """Halt every agent. Their work so far is kept, and `resume()` goes on from it."""
-        if self._state.live:
-            driver = self._driver or self._live_driver()
-            driver.stop()
-            if wait:
-                concurrent.futures.wait([driver.ended])
+        if self._driver and self.drives:
+            self._driver.stop()
+        elif self._state.live:
+            try:
+                self._request(stop=True)
+            except RunError:
+                if not self._ends_within(1):
+                    raise
+        while wait and not self._ends_within(_POLL):
+            pass
 
     def _drive(self, attended: bool | None) -> Self:
         state = self.journal.state
-        attended = attention.can_ask() if attended is None else attended
-        self._driver = Driver(
-            self.journal, attended, partial(fingerprint, state.team, state.options)
-        )
+        with self.journal.released_on_error():
+            attended = attention.can_ask() if attended is None else attended
+            work = partial(fingerprint, state.team, state.options)
+            self._driver = Driver(self.journal, attended, work)
         self.driven[self.id] = self
-        self._driver.ended.add_done_callback(lambda _: self.driven.pop(self.id, None))
+        # By the time that this is called, the run may have been resumed.
+        self._driver.ended.add_done_callback(
+            lambda _: self.drives or self.driven.pop(self.id, None)
+        )
         return self
 
-    def _live_driver(self) -> Driver:
+    def _request(self, **request: object) -> None:
         if self._driver and self.drives:
-            return self._driver
-        where = "is driven by another process" if self._state.live else "has ended"
-        raise RunError(f"Run {self.id} {where}.")
+            self._driver.request(request)
+        elif self._state.live:
+            inbox.send(self.journal, **request)
+        elif self.status == "interrupted":
+            raise RunError(f"Run {self.id} was interrupted. Resume it first.")
+        else:
+            raise RunError(f"Run {self.id} has ended.")
 
     def _ends_within(self, seconds: float) -> bool:
-        if self._driver:
+        if self._driver and self.drives:
             return bool(concurrent.futures.wait([self._driver.ended], max(seconds, 0)).done)
         if self._state.live:
+            self._driver = None  # Another process has resumed it.
             time.sleep(max(seconds, 0))
         return not self._state.live
 
@@ -133,7 +146,7 @@ class LiveRun(RunRecord):
         for question in self.questions[:1]:
             answer = attention.prompt(question)
             with contextlib.suppress(RunError):  # It may have been settled in the meantime.
-                self._live_driver().answer(question.id, answer)
+                self._request(question=question.id, answer=answer)
 
     def _unless_it_never_began(self) -> Self:
         """Until a model is called, a failure is a mistake in the call and raises like one."""
@@ -141,3 +154,11 @@ class LiveRun(RunRecord):
         if failure and (not self.journal.state.calls or self.status == "interrupted"):
             raise failure
         return self
+
+
+def _text(words: object) -> str:
+    if not isinstance(words, str):
+        raise InvalidValueError(f"An answer or a message is some text, not {words!r}.")
+    if not words.strip():
+        raise InvalidValueError("There is nothing to say: the text is empty.")
+    return words

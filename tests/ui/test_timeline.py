@@ -73,7 +73,7 @@ def test_a_run_of_another_writer_is_followed_until_that_dies(story):
     story.begin_call("task:build")
     feed.changes()
     assert "Another process drives this run" in shown(feed)
-    assert "Stop<" not in shown(feed)
+    assert "Stop<" in shown(feed)
     story.journal.release()
     feed.changes()
     assert "Interrupted" in shown(feed)

@@ -4,7 +4,7 @@ from typing import Any
 
 from squadlab.journal import events as e
 from squadlab.journal.fold import talk, tickets, work
-from squadlab.journal.state import Check, RunState, ToolUse
+from squadlab.journal.state import LEAD, Check, RunState, ToolUse
 
 
 def begin(event: e.RunStarted) -> RunState:
@@ -80,8 +80,10 @@ def _resumed(state: RunState, event: e.Resumed) -> None:
     state.team, state.options = event.team, event.options
     state.ended = state.ended_by = state.error = state.recommended = None
     state.status, state.report = "running", ""
-    # Whoever still needs an answer asks again.
-    state.questions = {key: q for key, q in state.questions.items() if q.answered is not None}
+    for question in state.open_questions:  # Whoever still needs an answer asks again.
+        question.answered, question.withdrawn = state.last_at, True
+    if event.prompt:
+        talk.tell(state, LEAD, event.prompt, event.at)
 
 
 def _decided(state: RunState, event: e.Decided) -> None:

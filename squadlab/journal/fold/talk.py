@@ -120,6 +120,7 @@ def _asked(state: RunState, event: e.Asked) -> None:
 def _answered(state: RunState, event: e.Answered) -> None:
     question = next(q for q in state.open_questions if q.id == event.id)
     question.answered, question.answer = event.at, event.answer
+    question.withdrawn = event.withdrawn
     if question.conversation:
         _stirred(state, question.conversation, event.at)
     state.status = "waiting" if state.open_questions else "running"
