@@ -12,6 +12,7 @@ from squadlab.report import words
 
 _TURNS: dict[type, str | None] = {Opened: "planning", RoundPlanned: None, RoundEnded: "judging"}
 """What the lead does from each of these events on."""
+_SHEET = 200
 
 
 class Bar(NamedTuple):
@@ -25,6 +26,8 @@ class Bar(NamedTuple):
     failed: bool = False
     label: str = ""
     """Only a band has one: the tall bar behind the calls of a task, a review or a turn."""
+    sheet: str | None = None
+    """Bars of about the same age share one, so that a browser lays out only the newest again."""
 
 
 def bars(journal: Journal, since: float) -> Iterator[Bar]:
@@ -37,12 +40,14 @@ def bars(journal: Journal, since: float) -> Iterator[Bar]:
         if (call.ended or since) >= since:
             who = call.conversation
             span = (call.started, call.ended, _call_title(call))
-            yield Bar(f"call:{n}", who.lane, "call", *span, who.id, bool(call.error))
+            failed, sheet = bool(call.error), f"call:{n // _SHEET}"
+            yield Bar(f"call:{n}", who.lane, "call", *span, who.id, failed, sheet=sheet)
     for n, use in enumerate(state.tool_uses):
         if (use.ended or since) >= since:
             who, failed = use.conversation, bool(use.result and use.result.is_error)
             span = (use.started, use.ended, words.tool_call(use.call) + " · failed" * failed)
-            yield Bar(f"tool:{n}", who.lane, "tool", *span, who.id, failed)
+            sheet = f"tool:{n // _SHEET}"
+            yield Bar(f"tool:{n}", who.lane, "tool", *span, who.id, failed, sheet=sheet)
     yield from _check_bars(state)
     yield from _wait_bars(state)
 

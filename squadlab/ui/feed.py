@@ -1,9 +1,11 @@
 """The parts of a run's view that have changed since it was last looked at."""
 
 import time
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from squadlab.frames.clock import Clock
+from squadlab.report import lanes, overview
 from squadlab.report.markup import Part
 from squadlab.report.scene import parts
 from squadlab.report.viewpoint import Viewpoint
@@ -27,6 +29,8 @@ class Feed:
         self.rendered: dict[str, Rendered] = {}
         self._parts: dict[str, Part] = {}
         self._signs: tuple[object, ...] = ()
+        self._stirs: tuple[object, ...] = ()
+        self._clock = Clock(0.0, ())
         self._last_at = 0.0
 
     def changes(self) -> list[Rendered]:
@@ -44,9 +48,10 @@ class Feed:
         with journal.current() as state:
             now = time.time()
             arriving = sum(map(len, list(journal.streaming.values())))
-            moving = (int(now * 4), arriving, journal.progress, run.blocking) if state.live else ()
-            signs = (len(journal.events), state.status, self.zoom, self.reading, *moving)
-            if signs == self._signs:
+            moving = (int(now * 4), arriving, journal.progress) if state.live else ()
+            signs = (len(journal.events), state.status, self.reading, run.drives, run.blocking)
+            stirs = (self.zoom, *moving)
+            if (signs, stirs) == (self._signs, self._stirs):
                 return []
             viewpoint = Viewpoint(
                 "widget",
@@ -57,6 +62,16 @@ class Feed:
                 drives=run.drives,
                 blocked=run.blocking,
             )
-            self._signs, self._last_at, self.events = signs, state.last_at, len(journal.events)
-            self.live, self.elapsed = state.live, Clock.of(journal.events)(now)
-            return list(parts(journal, viewpoint))
+            eventful = signs != self._signs
+            if eventful:
+                self._clock = Clock.of(journal.events)
+            self._signs, self._stirs, self._last_at = signs, stirs, state.last_at
+            self.live, self.elapsed, self.events = state.live, self._clock(now), len(journal.events)
+            return list(parts(journal, viewpoint) if eventful else self._stirring(viewpoint))
+
+    def _stirring(self, viewpoint: Viewpoint) -> Iterator[Part]:
+        """What can change with no event: the time, the zoom and the text that is arriving."""
+        journal, clock = self.run.journal, self._clock
+        elapsed = clock(journal.state.ended or viewpoint.now or journal.state.last_at)
+        yield from overview.parts(journal, viewpoint, elapsed)
+        yield from lanes.frame(journal, viewpoint, clock, elapsed)
