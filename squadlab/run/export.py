@@ -102,7 +102,19 @@ def read_export(path: str | os.PathLike[str]) -> Journal:
     _require_small(str(file), 0, len(lines))
     if not lines or len(lines) != expected:
         raise _damaged(file, f"it has {len(lines)} events, and should have {expected!r:.20}")
-    return ExportedJournal(file, lines)
+    return _consistent(ExportedJournal(file, lines))
+
+
+def _consistent(journal: Journal) -> Journal:
+    """Events can each be valid and still not make a run. Laying it out shows whether they do."""
+    from squadlab.report.scene import parts
+    from squadlab.report.viewpoint import Viewpoint
+
+    try:
+        list(parts(journal, Viewpoint("output")))
+    except Exception as error:
+        raise _damaged(journal.folder, f"its events do not agree ({error!r:.300})") from None
+    return journal
 
 
 def _announced(file: Path, head: bytes) -> object:
@@ -133,7 +145,7 @@ def _damaged(file: Path, why: str) -> JournalError:
 
 
 def _record(event: Event, state: RunState) -> Json:
-    fields = {"type": type(event).__name__} | event.model_dump(mode="json")
+    fields: Json = {"type": type(event).__name__} | event.model_dump(mode="json")
     if isinstance(event, Committed | Combined) and event.change.cut:
         with suppress(SquadlabError):  # If the work was deleted, the diff stays marked as cut.
             whole = repository_of(state).diff(state.snapshot, event.change.commit)
