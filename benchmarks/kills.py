@@ -94,7 +94,8 @@ def killed(seed: int, project: Path, model: sl.Model, calm: Run) -> Run:
         time.sleep(chance.uniform(0, state.last_at - state.started))
         os.kill(child, signal.SIGKILL)
     os.waitpid(child, 0)
-    return sl.load_run(_begun(before)[0])
+    # A command that was just being started shares the run's lock for an instant.
+    return sl.load_run(_begun(before)[0]).wait(timeout=2)
 
 
 def _begun(before: set[str]) -> list[str]:

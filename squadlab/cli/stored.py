@@ -1,5 +1,6 @@
 """Commands on runs that are already stored."""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -72,7 +73,7 @@ def diff(run: "Run", result: str | None) -> None:
     from squadlab.run.attention import printable
 
     text = _chosen(run, result).diff
-    click.echo(printable(text) if click.get_text_stream("stdout").isatty() else text, nl=False)
+    click.echo(printable(text) if sys.stdout.isatty() else text, nl=False)
 
 
 @click.command()

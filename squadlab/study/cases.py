@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 Filled = Annotated[Text, Field(min_length=1)]
 Content = bytes | str | Path
 
+MAX_CASES = 100_000
 _OTHER_NAMES = {"case": "id", "case_id": "id"}
 
 
@@ -113,14 +114,22 @@ def _rows(given: Any) -> dict[str, dict[str, Any]]:
     if isinstance(given, str | os.PathLike) or hasattr(given, "columns"):
         from squadlab.study.sheets import read_rows
 
-        return {place: _known(place, row) for place, row in read_rows(given, ["objective"]).items()}
+        read = read_rows(given, ["objective"])
+        _require_few_enough(len(read))
+        return {place: _known(place, row) for place, row in read.items()}
     rows = {}
     listed = given if isinstance(given, Iterable) and not isinstance(given, Case) else [given]
     for number, case in enumerate(listed, 1):
+        _require_few_enough(number)
         if not isinstance(case, Case | Mapping):
             raise InvalidValueError(f"Case {number} is {case!r:.80}. Give sl.Case(objective=...).")
         rows[f"Case {dict(case).get('id') or number}"] = dict(case)
     return rows
+
+
+def _require_few_enough(count: int) -> None:
+    if count > MAX_CASES:
+        raise InvalidValueError(f"A study has at most {MAX_CASES:,} cases. Give it a sample.")
 
 
 def _known(place: str, row: Mapping[str, Any]) -> dict[str, Any]:

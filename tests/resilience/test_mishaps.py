@@ -4,12 +4,14 @@ import resource
 import shutil
 import subprocess
 import sys
+from itertools import repeat
 from pathlib import Path
 
 import pytest
 
 import squadlab as sl
 from squadlab.journal.log import Journal
+from squadlab.study.cases import read_cases
 from squadlab.testing import ScriptedModel, call
 from squadlab.workspace.repository import Repository
 from tests.squads import CHECK, FIXED, HAND_OFF, play, squad, task, until, use_tools, write
@@ -140,3 +142,8 @@ def test_arguments_that_are_nested_too_deeply_are_refused_and_the_journal_opens(
     run, results = use_tools(project, call("read_file", path=nested))
     assert "nested more than 64 levels" in results[0]
     assert Journal.open(run.id).state.status == "ready"
+
+
+def test_endless_cases_are_refused():
+    with pytest.raises(sl.SquadlabError, match="at most 100,000 cases"):
+        read_cases(repeat({"objective": "Go."}))
