@@ -40,7 +40,7 @@ class Desk:
             async with self._leasing:
                 if not self._root:
                     await self._prepare()
-        if not os.path.isdir(self._root):  # A write would make it anew, with all else deleted.
+        if not Path(self._root).is_dir():  # A write would make it anew, with all else deleted.
             raise WorkspaceError(f"The worktree {self._root} was deleted. run.resume() goes on.")
         assert self._worktree
         return self._worktree

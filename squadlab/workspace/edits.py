@@ -7,6 +7,7 @@ from io import BytesIO
 from typing import Literal
 
 from squadlab.values.change import Change, FileChange
+from squadlab.values.masking import without_tokens
 from squadlab.workspace.git import Git
 from squadlab.workspace.notebooks import Notebook, is_notebook
 
@@ -61,16 +62,18 @@ def change_between(git: Git, base: str, commit: str) -> Change:
     # Two records for each file's status and name come first, then one with its line counts.
     count = len(records) // 3
     files = tuple(map(_file_change, records[: 2 * count : 2], records[2 * count :]))
-    has_notebooks = any(is_notebook(file.path) for file in files)
-    by_cell = dict(_notebook_patches(git, base, commit)) if has_notebooks else {}
-    others = (f":(exclude,literal){path}" for path in by_cell)
-    with git.stream(*_COMPARE, "--patch", base, commit, "--", *others, seconds=120) as output:
-        diff = output.read(MAX_DIFF_BYTES + 1)
-    diff += "".join(by_cell.values()).encode(errors="replace")
+    diff = _patch(git, base, commit, any(is_notebook(f.path) for f in files), MAX_DIFF_BYTES + 1)
     cut = len(diff) > MAX_DIFF_BYTES
     if cut:
         diff = diff[: diff.rfind(b"\n", 0, MAX_DIFF_BYTES) + 1]
     return Change(commit=commit, files=files, diff=diff.decode(errors="replace"), cut=cut)
+
+
+def _patch(git: Git, base: str, commit: str, notebooks: bool = True, limit: int = -1) -> bytes:
+    by_cell = dict(_notebook_patches(git, base, commit)) if notebooks else {}
+    others = (f":(exclude,literal){path}" for path in by_cell)
+    with git.stream(*_COMPARE, "--patch", base, commit, "--", *others, seconds=120) as output:
+        return output.read(limit) + "".join(by_cell.values()).encode(errors="replace")
 
 
 def _notebook_patches(git: Git, base: str, commit: str) -> Iterator[tuple[str, str]]:
@@ -100,4 +103,4 @@ def _file_change(raw: str, counts: str) -> FileChange:
 
 
 def diff_between(git: Git, base: str, commit: str) -> str:
-    return git.run(*_COMPARE, "--patch", base, commit).decode(errors="replace")
+    return without_tokens(_patch(git, base, commit).decode(errors="replace"))

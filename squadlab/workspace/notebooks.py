@@ -69,7 +69,8 @@ class Notebook:
             self.fields | {"cells": cells}, indent=indent and indent[1], ensure_ascii=False
         )
         newline = "\r\n" if "\r\n" in self.stored else "\n"
-        return (body + "\n" * self.stored.endswith("\n")).replace("\n", newline)
+        mark = "\ufeff" * self.stored.startswith("\ufeff")
+        return (mark + body + "\n" * self.stored.endswith("\n")).replace("\n", newline)
 
     def _counterparts(self, wanted: list[tuple[str, int, str]]) -> list[Cell | None]:
         """By source first, because the numbers shift when a cell is added."""

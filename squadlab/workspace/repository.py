@@ -9,7 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from squadlab.errors import InvalidValueError, WorkspaceError
-from squadlab.home import home
+from squadlab.home import home, private_folder
 from squadlab.values.change import Change
 from squadlab.workspace import disk
 from squadlab.workspace.apply import apply_edits
@@ -170,8 +170,8 @@ class Repository:
 
 def _create(git_dir: Path) -> None:
     ours = git_dir.parent
-    for folder in (ours.parent.parent, ours.parent, ours):
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    private_folder("projects")
+    ours.mkdir(mode=0o700, parents=True, exist_ok=True)
     with disk.lock(ours / "create.lock"), disk.scratch(ours) as folder:
         if git_dir.exists():
             return

@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-from squadlab.background import in_thread
 from squadlab.journal.state import RunState, TaskState, task_conversation
 from squadlab.providers.actions.fences import fenced
 from squadlab.providers.request import Guidance
@@ -58,10 +57,10 @@ def report(turn: "Turn") -> Guidance:
 
 async def review(turn: "Turn", task: TaskState) -> Guidance:
     """The verdict comes before its reason: the other way round, a small model approves faults."""
-    state, repository = turn.engine.state, turn.engine.site.repository
+    state = turn.engine.state
     work = f"The answer:\n{ends(_account(state, task), MAX_DIFF)}"
     if task.base and task.commit:
-        diff = (await in_thread(repository.change, task.base, task.commit)).diff
+        diff = (await turn.engine.site.change(task.base, task.commit)).diff
         work = f"The change:\n{fenced(ends(diff, MAX_DIFF))}"
     goal = state.options.objective if len(state.tasks) == 1 else task.task.text
     prompt = (

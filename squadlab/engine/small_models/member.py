@@ -92,6 +92,7 @@ class Member:
     def _read(self, commit: str, path: str) -> str:
         """Empty for a file that is missing or not UTF-8, which is then left alone."""
         try:
-            return self.repository.read(commit, path).decode("utf-8-sig").replace("\r\n", "\n")
+            text = self.repository.read(commit, path).decode("utf-8-sig")
+            return self.turn.engine.site.mask(text.replace("\r\n", "\n"))
         except (WorkspaceError, UnicodeError):
             return ""

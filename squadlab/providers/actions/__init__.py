@@ -74,10 +74,13 @@ class _Step:
             raise ToolError("Your answer was cut off, so nothing was done. Keep it shorter.")
         try:
             value = json.loads(reply.text)
-        except ValueError:  # Some servers ignore the schema.
+        except (ValueError, RecursionError):  # Some servers ignore the schema.
             import json_repair
 
-            value = json_repair.loads(reply.text)
+            try:
+                value = json_repair.loads(reply.text)
+            except (ValueError, RecursionError):  # Nested too deeply.
+                value = None
         if not isinstance(value, dict):
             raise ToolError("Your answer was not a JSON object, so nothing was done.")
         return value
