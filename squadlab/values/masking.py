@@ -9,13 +9,13 @@ HIDDEN = "[key hidden]"
 
 _SECRET_NAME = re.compile(r"(?i)(KEY|TOKEN|SECRET|PASS(WORD|WD)?|KEY_BASE|_PAT|_auth)$")
 _TOKEN = re.compile(
-    r"\b(?:(?:sk|glpat|pypi|xox[abprs])-(?![a-z_-]++(?:\d\d?)?(?![\w-]))[\w-]{20,}"
+    r"\b(?:(?:sk|glpat|pypi|xox[abprs])-(?![a-z_-]{1,80}+(?:\d\d?)?(?![\w-]))[\w-]{20,}"
     r"|AIza[\w-]{30,}|AKIA[A-Z0-9]{16}|[sr]k_(?:live|test)_\w{16,}"
     r"|(?:gh[pousr]|github_pat)_\w{30,}|(?:hf|gsk|npm)_[A-Za-z0-9]{30,}"
-    r"|eyJ[\w-]{10,1000}+\.[\w-]{10,}\.[\w-]{10,})"
+    r"|eyJ[\w-]{10,400}+\.[\w-]{10,10000}+\.[\w-]{10,})"
 )
 """Lower-case words after a prefix are a name, such as scikit-learn's sk-toggleable__label-arrow."""
-_PRIVATE_KEY = re.compile(r"PRIVATE KEY-----.{0,20000}?-----END", re.DOTALL)
+_PRIVATE_KEY = re.compile(r"PRIVATE KEY-----(?:[^-]++|-(?!----))*+-{5,6}END")
 _KEY_LINE = re.compile(r"[A-Za-z0-9+/]{20,}=*")
 _URL_PASSWORD = re.compile(r"://[^\s/:@]*:([^\s/@]+)@")
 _NO_KEY = re.compile(r"(?i)^([/~$<]|\./|[\d.]+$|https?://)|your|example|change.?me|placeholder")

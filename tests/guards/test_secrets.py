@@ -89,6 +89,17 @@ def test_ordinary_text_is_not_garbled(text):
     assert masked(text) == text
 
 
+def test_a_private_key_is_masked_also_where_a_diff_removes_it():
+    body = "MIIE" * 16
+    diff = f"------BEGIN PRIVATE KEY-----\n-{body}\n-{body}\n------END PRIVATE KEY-----\n"
+    assert masked(diff) == diff.replace(body, HIDDEN)
+
+
+@pytest.mark.parametrize("piece", ["sk-", "eyJ-", "PRIVATE KEY-----"])
+def test_output_that_repeats_the_start_of_a_key_does_not_hang_the_mask(piece):
+    assert masked(f"{piece * 100_000} {TOKEN}").endswith(f" {HIDDEN}")
+
+
 def test_words_paths_and_placeholders_are_not_keys():
     values = ("postgres", "/run/keys/a1b2c3", "your-api-key-here", "12345678", "true", "${OTHER_1}")
     assert secret_values(("API_KEY", value) for value in values) == set()
