@@ -53,10 +53,10 @@ def in_own_thread(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -
     def work() -> None:
         try:
             future.set_result(function(*args, **kwargs))
-        except Exception as error:
-            future.set_exception(error)
-        except BaseException as error:  # SystemExit would stop the loop that awaits it.
-            future.set_exception(RuntimeError(repr(error)))
+        except BaseException as error:
+            # SystemExit would stop the loop that awaits it, and a future refuses StopIteration.
+            plain = isinstance(error, Exception) and not isinstance(error, StopIteration)
+            future.set_exception(error if plain else RuntimeError(repr(error)))
 
     threading.Thread(target=work, name="squadlab-call", daemon=True).start()
     return asyncio.wrap_future(future)

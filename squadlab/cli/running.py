@@ -8,10 +8,9 @@ import click
 if TYPE_CHECKING:
     from squadlab.run.run import Run
 
-_budget = click.option(
-    "--budget", type=float, help="The most to spend, in US dollars.  [default: 5]"
-)
-_rounds = click.option("--max-rounds", type=int, help="The round limit.  [default: 5]")
+_budget = click.option("--budget", type=float, help="US dollars in all. A run starts with 5.")
+_tokens = click.option("--token-budget", type=int, help="Tokens in all, for unpriced models.")
+_rounds = click.option("--max-rounds", type=int, help="Rounds in all. A squad usually has 5.")
 _report = click.option(
     "--report", type=click.Path(dir_okay=False, path_type=Path), help="Write the HTML report here."
 )
@@ -34,6 +33,7 @@ _report = click.option(
 @click.option("--time-limit", type=float, help="Seconds for the whole run.")
 @click.option("-p", "texts", nargs=2, multiple=True, metavar="NAME VALUE", help="For a notebook.")
 @_budget
+@_tokens
 @_rounds
 @_report
 def run(
@@ -65,13 +65,14 @@ def run(
 @click.command()
 @click.argument("run_id", metavar="RUN")
 @_budget
+@_tokens
 @_rounds
 @_report
-def resume(run_id: str, budget: float | None, max_rounds: int | None, report: Path | None) -> None:
+def resume(run_id: str, report: Path | None, **limits: Any) -> None:
     """Go on with a run that was stopped, cut short or interrupted."""
     from squadlab.run.run import load_run
 
-    _see_through(load_run(run_id).resume(budget, max_rounds), report)
+    _see_through(load_run(run_id).resume(**limits), report)
 
 
 def _see_through(started: "Run", report: Path | None) -> None:

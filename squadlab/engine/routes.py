@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import count
 from typing import get_args
 
 from squadlab.errors import InvalidValueError
@@ -10,7 +11,7 @@ from squadlab.providers import prices
 from squadlab.providers.request import Choice
 from squadlab.providers.routing import KIND_BY_ROLE, route
 from squadlab.values.agent import Agent
-from squadlab.values.model import Escalate, ModelChoice, ModelSpec
+from squadlab.values.model import ModelChoice, ModelSpec
 from squadlab.values.options import RunOptions
 from squadlab.values.task import Kind
 from squadlab.values.team import Routing, Team
@@ -29,6 +30,7 @@ class Routes:
         key = (agent.name, kind, step, told)
         if key not in self._known:
             first, *others = configured(agent, options, kind, step, told)
+            require_price(options, first.model)
             if told:
                 first = replace(first, reason="the user's direction")
             self._known[key] = (first, *(c for c in others if _affordable(options, c.model)))
@@ -49,10 +51,15 @@ def configured(
 
 
 def possible_models(agent: Agent, options: RunOptions) -> list[ModelSpec]:
-    """The model that the agent starts on, then those that it may escalate to."""
-    choice = options.models.get(agent.name) or agent.model
-    steps = len(choice.steps) if isinstance(choice, Escalate) else 1
-    return [configured(agent, options, step=step)[0].model for step in range(steps)]
+    """The model that the agent starts on, then those for other kinds of task and later steps."""
+    found: list[Choice] = []
+    for kind in (None, *get_args(Kind)):
+        for step in count():
+            choice = configured(agent, options, kind, step)[0]
+            if step and choice == found[-1]:
+                break
+            found.append(choice)
+    return [choice.model for choice in found]
 
 
 def require_usable(options: RunOptions, choice: ModelChoice) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 import pydantic_core
 
 from squadlab.errors import InvalidValueError
+from squadlab.tools.functions import as_csv
 from squadlab.values.options import Input
 
 
@@ -56,8 +57,7 @@ def _serialised(name: str, value: Any) -> tuple[str, bytes]:
     if isinstance(value, bytes):
         return "", value
     if hasattr(value, "to_csv"):
-        only_row_numbers = value.index.names == [None] and value.index.dtype.kind == "i"
-        return ".csv", value.to_csv(index=not only_row_numbers).encode()
+        return ".csv", as_csv(value).encode()
     try:
         return ".json", pydantic_core.to_json(value, indent=1)
     except pydantic_core.PydanticSerializationError:

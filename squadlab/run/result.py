@@ -5,6 +5,7 @@ from pathlib import Path
 from squadlab.errors import RunError
 from squadlab.journal.events import Applied
 from squadlab.journal.log import Journal
+from squadlab.journal.outcome import best_result
 from squadlab.journal.state import ResultState, RunState
 from squadlab.workspace.repository import Repository
 
@@ -18,6 +19,21 @@ def repository_of(state: RunState) -> Repository:
     if state.deleted:
         raise RunError(f"The work of run {state.id} was deleted when it was discarded.")
     return Repository(Path(state.options.project) if state.options.project else None)
+
+
+def _applied_so_far(state: RunState) -> str:
+    """The snapshot; or the result that a revision began from, if the project now holds it."""
+    repository = repository_of(state)
+    while state.revises:
+        try:
+            state = Journal.open(state.revises).state
+        except RunError:  # That run is gone.
+            break
+        if (earlier := best_result(state)) and earlier.id in state.applied:
+            since = repository.change(state.snapshot, repository.snapshot().commit)
+            if {file.path for file in since.files} & {file.path for file in earlier.change.files}:
+                return earlier.change.commit
+    return state.snapshot
 
 
 class Result:
@@ -77,8 +93,8 @@ class Result:
 
     def apply(self) -> list[str]:
         """Write the changes into the project, all or nothing. Returns the paths that changed."""
-        with self._journal.claimed():
-            paths = repository_of(self._state).apply(self._state.snapshot, self.commit)
+        with self._journal.claimed() as state:
+            paths = repository_of(state).apply(_applied_so_far(state), self.commit)
             self._journal.append(Applied(result=self.id, files=tuple(paths)))
         return paths
 

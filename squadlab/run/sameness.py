@@ -5,17 +5,15 @@ import hashlib
 import inspect
 import json
 import marshal
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from typing import get_args
 
 from squadlab.engine import prompts
-from squadlab.providers.routing import route
+from squadlab.engine.routes import possible_models
 from squadlab.teams import nodes
 from squadlab.values.agent import Agent, FunctionTool
-from squadlab.values.model import Escalate, ModelChoice, public_url
+from squadlab.values.model import ModelChoice, public_url
 from squadlab.values.options import RunOptions
-from squadlab.values.task import Kind
 from squadlab.values.team import Team
 
 LARGEST_HASHED = 100_000_000
@@ -30,7 +28,7 @@ def squad_fingerprint(team: Team, models: Mapping[str, ModelChoice] = {}) -> str
     models = {**models, **nodes.pinned_models(team)}
     return _digest(
         unnamed,
-        [list(_resolved(agent, models.get(agent.name))) for agent in team.agents],
+        [_resolved(agent, models) for agent in team.agents],
         [_source(tool) for agent in team.agents for tool in agent.functions],
         _engine_source(),
     )
@@ -56,17 +54,13 @@ def _digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
 
 
-def _resolved(agent: Agent, override: ModelChoice | None) -> Iterator[object]:
-    choice = override or agent.model
+def _resolved(agent: Agent, models: Mapping[str, ModelChoice]) -> object:
     if agent.agent:  # A coding agent's models are its own.
-        yield repr(choice)
-        return
-    for step in range(len(choice.steps) if isinstance(choice, Escalate) else 1):
-        for kind in (None, *get_args(Kind)):
-            model = route(
-                override=override, agent_model=agent.model, role=agent.role, kind=kind, step=step
-            )[0].model
-            yield model.id, public_url(model.base_url or ""), model.price, model.tool_calls
+        return repr(models.get(agent.name) or agent.model)
+    return [
+        (model.id, public_url(model.base_url or ""), model.price, model.tool_calls)
+        for model in possible_models(agent, RunOptions(objective="any", models=models))
+    ]
 
 
 def _source(tool: FunctionTool) -> str:

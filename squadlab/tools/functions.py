@@ -45,9 +45,20 @@ async def _call(function: Callable[..., Any], arguments: dict[str, Any]) -> obje
     return await value if inspect.isawaitable(value) else value
 
 
+def as_csv(frame: Any) -> str:
+    """The index is left out only if it merely numbers the rows."""
+    numbers_rows = frame.index.names == [None] and frame.index.tolist() == list(range(len(frame)))
+    return str(frame.to_csv(index=not numbers_rows))
+
+
 def _as_text(value: object) -> str:
-    if isinstance(value, str):
-        return value
-    if hasattr(value, "to_csv"):  # A DataFrame's own text leaves out rows and columns.
-        return str(value.to_csv())
-    return pydantic_core.to_json(value, fallback=str).decode()
+    if hasattr(value, "to_csv") or isinstance(value, str):
+        return str(_in_full(value))
+    return pydantic_core.to_json(value, fallback=_in_full).decode()
+
+
+def _in_full(value: Any) -> object:
+    """The usual text of a frame or an array leaves out its middle."""
+    if hasattr(value, "to_csv"):
+        return as_csv(value)
+    return value.tolist() if hasattr(value, "tolist") else str(value)

@@ -185,3 +185,11 @@ def test_the_catalog_lists_what_the_keys_reach_with_prices(monkeypatch):
 
     assert set(models.provider) <= {"anthropic", "local"}
     assert tuple(models.loc["anthropic/claude-haiku-4-5", ["tier", "output_price"]]) == ("fast", 5)
+
+
+@pytest.mark.parametrize("kind", ["code", "visual"])
+def test_a_dollar_budget_refuses_an_unpriced_model_wherever_a_preference_hides_it(kind):
+    with ScriptedModel([]) as priced, ScriptedModel([], price=None, name="free") as unpriced:
+        sl.prefer({kind: sl.Escalate([priced.model, unpriced.model]), "default": priced.model})
+        with pytest.raises(sl.SquadlabError, match="compatible/free has no known price"):
+            squad().start("Go.", budget=1)

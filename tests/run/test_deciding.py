@@ -4,7 +4,7 @@ import pytest
 
 import squadlab as sl
 from squadlab.testing import ScriptedModel, call
-from tests.squads import BROKEN, CHECK, FIXED, HAND_OFF, git, play, squad, write
+from tests.squads import BROKEN, CHECK, FIXED, HAND_OFF, WRONG, git, play, squad, write
 
 FIX = {"Lead": [HAND_OFF, "Fixed."], "Dev": [write(FIXED), "Done."]}
 
@@ -96,3 +96,21 @@ def test_a_run_can_be_awaited_and_waited_for_inside_a_running_loop():
 
     with ScriptedModel(["1", "2"]) as scripted:
         assert asyncio.run(cell(scripted.model)) == ("1", "2")
+
+
+@pytest.mark.parametrize("undone", [False, True])
+def test_a_revision_applies_whether_or_not_the_project_still_holds_the_first_result(
+    project, undone
+):
+    first = [[write(WRONG), write("Draft.\n", "draft.md")], "Done."]
+    second = [[write(FIXED), call("delete_file", path="draft.md")], "Done."]
+    with ScriptedModel({"Lead": [HAND_OFF, "Done."] * 2, "Dev": first + second}) as scripted:
+        run = squad().run("Fix add.", project, model=scripted.model)
+        run.recommended.apply()
+        revision = run.revise("That multiplies.").wait()
+    if undone:
+        git(project, "stash", "-u")
+    revision.recommended.apply()
+
+    assert (project / "calc.py").read_text() == FIXED
+    assert not (project / "draft.md").exists()

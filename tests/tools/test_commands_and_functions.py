@@ -1,3 +1,4 @@
+import json
 import re
 from typing import Literal
 
@@ -72,6 +73,25 @@ def test_a_typed_function_is_a_tool(project):
     assert requests[1].results[0] == '{"EUR":4.0}'
     assert "'EUR' or 'USD'" in requests[1].results[1]
     assert requests[1].results[2] == "Error: LookupError: No"
+
+
+def test_a_functions_frames_and_arrays_arrive_whole_and_its_stop_iteration_is_an_error(project):
+    def data() -> dict:
+        frame = pd.DataFrame({"n": range(1200)}, index=range(2020, 3220))
+        return {"frame": frame, "array": frame.n.to_numpy(), "top": frame.n.max()}
+
+    def first() -> str:
+        return next(iter(()))
+
+    team = squad(dev={"tools": [data, first]})
+    _, results = use_tools(project, call("data"), call("first"), team=team)
+
+    assert json.loads(results[0]) == {
+        "frame": ",n\n" + "".join(f"{2020 + n},{n}\n" for n in range(1200)),
+        "array": list(range(1200)),
+        "top": 1199,
+    }
+    assert "StopIteration" in results[1]
 
 
 def test_a_function_that_json_cannot_call_is_refused_at_the_start(home):
