@@ -44,7 +44,7 @@ class ExportedJournal(Journal):
             try:
                 self._take(_event(line, first=not self.events))
             except Exception as error:
-                why = explain(error) if isinstance(error, ValidationError) else repr(error)
+                why = explain(error) if isinstance(error, ValidationError) else str(error)
                 raise _damaged(path, f"line {number} cannot be read ({why[:300]})") from None
         if self.state.live:
             interrupt(self.state)
@@ -155,7 +155,9 @@ def _record(event: Event, state: RunState) -> Json:
 
 def _event(line: bytes, first: bool) -> Event:
     fields = _powerless(json.loads(line))
-    event = EVENTS[fields.pop("type")].model_validate(fields)
+    if (kind := fields.pop("type")) not in EVENTS:
+        raise ValueError(f"{kind!r} is not an event that this squadlab knows; a newer one may")
+    event = EVENTS[kind].model_validate(fields)
     if isinstance(event, RunStarted) != first:
         raise ValueError("a run starts once, with its first event")
     if not 0 < event.at < _LAST_TIME:
