@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from squadlab.teams.nodes import register_node
     from squadlab.teams.saved import check_workspace, squads
     from squadlab.teams.templates import export_template, import_template, templates
+    from squadlab.ui.opening import wizard, workbench
     from squadlab.values.agent import Agent
     from squadlab.values.copilot import Copilot
     from squadlab.values.mcp import McpServer
@@ -70,6 +71,8 @@ __all__ = [
     "squads",
     "tasks",
     "templates",
+    "wizard",
+    "workbench",
 ]
 
 _MODULES = {
@@ -96,6 +99,7 @@ _MODULES = {
     "teams.nodes": ("register_node",),
     "teams.saved": ("check_workspace", "squads"),
     "teams.templates": ("export_template", "import_template", "templates"),
+    "ui.opening": ("wizard", "workbench"),
     "values.agent": ("Agent",),
     "values.copilot": ("Copilot",),
     "values.mcp": ("McpServer",),

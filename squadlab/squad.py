@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from pydantic import BaseModel
 
     from squadlab.run.run import Run
+    from squadlab.ui.panel import Panel
 
 
 class Squad(Ensemble):
@@ -40,6 +41,12 @@ class Squad(Ensemble):
         from squadlab.teams.folders.writing import write_team
 
         return write_team(self, path, _is_reachable)
+
+    def pick_models(self) -> "Panel":
+        """A model picker for each agent. After Apply, its `.value` is the new squad."""
+        from squadlab.ui.opening import pick_models
+
+        return pick_models(self)
 
     def start(
         self,

@@ -115,9 +115,14 @@ def _warn_of_a_cut_prompt(model: ModelSpec, request: Request, tokens_read: int) 
         warnings.warn(f"{model.id} read only a part of its prompt: {advice}.", stacklevel=1)
 
 
-def _seconds(model: ModelSpec, request: Request) -> float:
+def response_limit(model: ModelSpec) -> float:
+    """The default for `response_timeout`, in seconds."""
     slow = is_on_own_hardware(model) or (model.provider == "compatible" and _on_loopback(model))
-    return request.timeout or (LOCAL_RESPONSE_SECONDS if slow else RESPONSE_SECONDS)
+    return LOCAL_RESPONSE_SECONDS if slow else RESPONSE_SECONDS
+
+
+def _seconds(model: ModelSpec, request: Request) -> float:
+    return request.timeout or response_limit(model)
 
 
 def _on_loopback(model: ModelSpec) -> bool:

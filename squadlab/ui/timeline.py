@@ -12,8 +12,8 @@ import traitlets
 
 from squadlab import report
 from squadlab.errors import RunError, SquadlabError
-from squadlab.home import shipped
 from squadlab.report.markup import stylesheet
+from squadlab.ui.assets import joined
 from squadlab.ui.feed import Feed
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ _log = logging.getLogger(__name__)
 class Timeline(anywidget.AnyWidget):
     """Follows a run from a thread of its own, for as long as the run is live."""
 
-    _esm = shipped("widgets") / "timeline.js"
+    _esm = joined("dom.js", "timeline.js")
     _css = stylesheet()
     picture = traitlets.Dict().tag(sync=True)
     """The whole view at one version. Later versions go as messages that hold what changed."""
