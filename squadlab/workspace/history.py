@@ -40,7 +40,7 @@ class History:
 
     def _borrow_snapshot(self) -> None:
         """The snapshot is packed once, and the worktrees share it by hard links."""
-        shelf = self._slot.git_dir.parent / "snapshots"
+        shelf = _shelf(self._slot.git_dir.parents[1])
         shelf.mkdir(exist_ok=True)
         with lock(shelf.with_suffix(".lock")):
             if not (shelf / self._shown).exists():
@@ -57,6 +57,16 @@ class History:
 
     def _pack(self, revisions: str, folder: Path) -> None:
         self._git.run(*_PACK, str(folder / "pack"), feed=revisions.encode())
+
+
+def drop_unused_snapshots(git_dir: Path) -> None:
+    if (shelf := _shelf(git_dir)).is_dir():
+        with lock(shelf.with_suffix(".lock")):
+            _drop_unused(shelf)
+
+
+def _shelf(git_dir: Path) -> Path:
+    return git_dir / "worktrees" / "snapshots"
 
 
 def _drop_unused(shelf: Path) -> None:

@@ -7,6 +7,7 @@ from squadlab.errors import WorkspaceError
 from squadlab.workspace import disk
 from squadlab.workspace.debris import wipe
 from squadlab.workspace.git import Git
+from squadlab.workspace.history import drop_unused_snapshots
 
 GRACE = "1.hour.ago"
 """A younger object may belong to a commit that is being made."""
@@ -21,6 +22,7 @@ def empty_pool(git_dir: Path) -> None:
                 wipe(lock_file.with_suffix(""))
         except TimeoutError:
             continue
+    drop_unused_snapshots(git_dir)
 
 
 def drop_checkout(git_dir: Path, commit: str, folder: Path) -> None:

@@ -7,6 +7,7 @@ import pytest
 
 from squadlab.journal.events import ToolEnded
 from squadlab.journal.log import Journal
+from squadlab.run.cleaning import clean
 from squadlab.testing import call
 from squadlab.workspace.repository import Repository
 from squadlab.workspace.sandbox import confinement
@@ -107,6 +108,14 @@ def test_a_command_sees_its_own_history_and_no_other_work(project):
     assert "bad object" in results[3]
     assert "return a - b" in results[4] and "rival" not in results[4]
     assert not results[5].endswith("[Exit code 0]")
+
+
+def test_cleaning_frees_the_copies_of_history(project):
+    use_tools(project, command("true"))
+    copies = Repository(project).git_dir / "worktrees"
+    assert list(copies.rglob("*.pack"))
+    clean()
+    assert not list(copies.rglob("*.pack"))
 
 
 def test_nothing_that_an_agent_writes_makes_our_git_run_code(project, tmp_path):
