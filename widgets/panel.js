@@ -80,7 +80,7 @@ class Desk {
     const find = (wanted) => this.own("[data-key]").find((one) => one.dataset.key === wanted);
     const active = document.activeElement;
     if (key === "shake" && !matchMedia("(prefers-reduced-motion)").matches) {
-      this.root.querySelector(".sl-sheet").animate(SHAKE, 300);
+      this.root.querySelector(".sl-pane").animate(SHAKE, 300);
     }
     const lost = hadFocus && (!this.root.contains(active) || active.disabled);
     (find(key) ?? (lost ? (find("title") ?? this.own("[aria-selected=true]")[0]) : null))?.focus();

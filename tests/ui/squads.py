@@ -1,9 +1,11 @@
 """Squads on a scripted model, for the cells of the browser tests."""
 
+import os
 import tempfile
 import threading
 from pathlib import Path
 
+from squadlab.providers.catalog import set_default_model
 from squadlab.squad import Squad
 from squadlab.testing import ScriptedModel, call
 from squadlab.values.agent import Agent
@@ -48,3 +50,16 @@ def start(*replies, **more):
 def run_blocking(*replies):
     squad, arguments = job(*replies)
     return squad.run(**arguments)
+
+
+def set_up_a_journey():
+    """A project to work in, and a default model that plays the Build and review template."""
+    script = {
+        "Lead": [ASK, call("hand_off", agent="Builder", text="Fix the sum"), "All done."],
+        "Builder": [WRITE, "Done."],
+        "Reviewer": [call("give_verdict", approve=True)],
+    }
+    model = ScriptedModel(script).__enter__().model
+    set_default_model(model.replace(price=(1, 5)))
+    os.chdir(tempfile.mkdtemp(dir=Path.cwd()))
+    Path("calc.py").write_text("total = 2 - 2\n")

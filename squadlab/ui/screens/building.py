@@ -116,7 +116,10 @@ class Builder(Screen):
         self.step, self.choosing, self.focus = step, "", "title"
 
     def do_next(self, _: str) -> None:
-        {"basics": self._basics, "workspace": self._workspace, "agents": list}[self.step]()
+        if self.step == "basics":
+            self._basics()
+        elif self.step == "workspace":
+            self._workspace()
         self.do_step([*STEPS][[*STEPS].index(self.step) + 1])
 
     def do_back(self, _: str) -> None:

@@ -15,6 +15,8 @@ class Gallery(Screen):
 
     def __init__(self) -> None:
         super().__init__(template=FIRST[0])
+        self._begun: dict[str, Builder] = {}
+        """A look back at the templates loses no edit."""
 
     def enter(self) -> None:
         order = {name: place for place, name in enumerate(FIRST, -len(FIRST))} | {"blank": 1}
@@ -23,7 +25,8 @@ class Gallery(Screen):
             self.fields["template"] = FIRST[0]
 
     def do_use(self, step: str) -> None:
-        builder = Builder(Squad.from_template(self.fields["template"]), back=self)
+        name = self.fields["template"]
+        builder = self._begun.setdefault(name, Builder(Squad.from_template(name), back=self))
         builder.step = step
         self.panel.swap(builder)
 

@@ -32,6 +32,10 @@ def title_of(choice: ModelChoice | None) -> str:
     return choice.id if isinstance(choice, ModelSpec) else choice or "Default model"
 
 
+def _rate(dollars: float) -> str:
+    return f"${dollars:.2f}" if round(dollars, 2) == round(dollars, 6) else f"${dollars:g}"
+
+
 class Menu:
     def __init__(self) -> None:
         self._choices: dict[str, ModelChoice] = {name: name for name in catalog.TIER_NAMES[::-1]}
@@ -62,7 +66,7 @@ class Menu:
         if not (model := served(choice, agent.role if agent else "")):
             return Option(key, title, "not set" if choice is None else "not connected")
         rates = next(iter(prices.rates(model)), None)
-        price = f"${rates.input:g} / ${rates.output:g}" if rates else "no price"
+        price = f"{_rate(rates.input)} / {_rate(rates.output)}" if rates else "no price"
         tier = catalog.tier_of(model) or ""
         if key in catalog.TIER_NAMES:
             return Option(key, f"{key.title()} tier", model.name, tier, price)

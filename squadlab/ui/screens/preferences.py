@@ -10,7 +10,7 @@ from squadlab.ui.screens.history import records
 from squadlab.ui.screens.tab import Tab
 from squadlab.values.model import Escalate
 
-LABELS = {"magic": "The %%squad cell magic", "cli": "The command line", "schedule": "Schedules"}
+LABELS = {"magic": "Squad for %%squad", "cli": "For commands", "schedule": "For schedules"}
 
 
 class Preferences(Tab):

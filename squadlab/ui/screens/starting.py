@@ -5,7 +5,7 @@ from typing import Any
 
 from squadlab.errors import InvalidValueError, SquadlabError
 from squadlab.squad import Squad
-from squadlab.teams.saved import free_name, squads
+from squadlab.teams.saved import Saved, find, free_name, listing, squads
 from squadlab.teams.templates import gallery
 from squadlab.ui.screens import source
 from squadlab.ui.screens.building import Builder, limits
@@ -20,6 +20,7 @@ EXAMPLES = ("Fix the failing tests", "Add tests for untested code", "Bring the R
 class NewRun(Tab):
     template, title = "new_run", "New run"
     examples = EXAMPLES
+    _stored: Saved | None = None
 
     def __init__(self) -> None:
         blank = dict.fromkeys(("objective", "link", "check", "budget"), "")
@@ -34,13 +35,17 @@ class NewRun(Tab):
             "Templates": [(key, squad.name) for key, squad in templates.items()],
         }
         self.__dict__.pop("menu", None)  # The settings may have changed.
+        now = next((one for one in listing() if self._stored and one.id == self._stored.id), None)
+        if now != self._stored:
+            self.put("way", f"saved:{now.name}" if now else f"template:{FIRST[0]}")
 
     def put(self, field: str, text: str) -> None:
         if field == "way":
             if not text:
                 return
             kind, _, name = text.partition(":")
-            self._take(Squad.load(name) if kind == "saved" else _unsaved(name))
+            self._stored = find(name) if kind == "saved" else None
+            self._take(Squad.of(self._stored.squad) if self._stored else Squad.from_template(name))
         super().put(field, text)
 
     def _take(self, squad: Squad) -> None:
@@ -50,7 +55,9 @@ class NewRun(Tab):
 
     def _team(self) -> Squad:
         approve = bool(self.fields["approve_plan"])
-        return self.squad.replace(**limits(self, self.squad), approve_plan=approve)
+        # Under a saved squad's name, a template would get that squad's workspace and memory.
+        name = self.squad.name if self._stored else free_name(self.squad.name)
+        return self.squad.replace(**limits(self, self.squad), name=name, approve_plan=approve)
 
     def _arguments(self) -> dict[str, Any]:
         texts = {
@@ -95,9 +102,3 @@ class NewRun(Tab):
         run = self._team().start(**arguments, attended=True)
         self.do_tab("history")
         self.bench.history.show(run)
-
-
-def _unsaved(template: str) -> Squad:
-    """Under a free name, so that it gets no saved squad's workspace and memory."""
-    squad = Squad.from_template(template)
-    return squad.replace(name=free_name(squad.name))
