@@ -134,3 +134,10 @@ def test_the_new_run_follows_its_saved_squad():
 def test_a_look_back_at_the_templates_loses_no_edit():
     wizard = do(sl.wizard(), "use basics", "fill name=Mine", "back", "use basics")
     assert wizard.screen.fields["name"] == "Mine"
+
+
+def test_a_moved_workspace_is_found_again(tmp_path):
+    kept = squad(name="Auth").save(tmp_path / "old")
+    moved = (tmp_path / "old").rename(tmp_path / "new")
+    do(sl.wizard(folder=moved), "finish")
+    assert (sl.squads(), kept.workspace) == (["Auth"], moved)

@@ -53,7 +53,8 @@ class Builder(Screen):
     @classmethod
     def of_folder(cls, folder: Location) -> Self:
         found = saved.inspect_workspace(folder)
-        builder = cls(Squad.of(found.squad), "edit" if found.mode == "open" else found.mode)
+        modes: dict[str, Mode] = {"create": "create", "restore": "restore"}
+        builder = cls(Squad.of(found.squad), modes.get(found.mode, "edit"))
         builder.fields["workspace"] = str(found.path)
         return builder
 
