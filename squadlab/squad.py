@@ -36,10 +36,15 @@ class Squad(Ensemble):
             warnings.warn(note, stacklevel=2)
         return cls(**dict(opened.team) | {"folder": str(opened.folder)})
 
-    def to_folder(self, path: Location) -> Path:
-        """Write the squad as a project's `.squad/` folder. Only what differs is touched."""
+    def to_folder(self, path: Location, overwrite: bool = False) -> Path:
+        """Write the squad as a project's `.squad/` folder. Only what differs is touched.
+
+        Another team that is there loses its members only with `overwrite`.
+        """
+        from squadlab.teams.folders.renaming import make_way
         from squadlab.teams.folders.writing import write_team
 
+        make_way(self, path, overwrite)
         return write_team(self, path, _is_reachable)
 
     def pick_models(self) -> "Panel":

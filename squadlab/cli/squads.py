@@ -116,6 +116,8 @@ def move(squad: "Squad", workspace: str) -> None:
 def delete(squad: "Squad", everything: bool) -> None:
     """Delete a squad. Its runs are kept."""
     workspace = squad.workspace
+    if everything and workspace and click.get_text_stream("stdin").isatty():
+        click.confirm(f"If squadlab made {workspace}, all that is in it goes. Delete?", abort=True)
     squad.delete(keep_workspace=not everything)
     kept = f" {workspace} is kept." if workspace and workspace.exists() else ""
     _say(f"Deleted {squad.name}.{kept}")

@@ -2,7 +2,7 @@
 
 import heapq
 from collections import Counter, defaultdict
-from collections.abc import AsyncIterator, Iterable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -23,6 +23,9 @@ from squadlab.values.agent import Agent
 
 if TYPE_CHECKING:
     from squadlab.teams.memory import Memory
+
+ON_START: list[Callable[["Engine"], None]] = []
+"""Each is called with every new engine, before its first step."""
 
 
 class Engine:
@@ -45,6 +48,8 @@ class Engine:
         self._readers: Counter[str] = Counter()
         self._lanes: Counter[str] = Counter()
         self._free_lanes: dict[str, list[int]] = defaultdict(list)
+        for watcher in ON_START:
+            watcher(self)
 
     def tools_for(self, agent: Agent, own: Iterable[Tool] = ()) -> dict[str, Tool]:
         options = self.state.options

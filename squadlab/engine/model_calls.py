@@ -10,7 +10,7 @@ from functools import partial
 from squadlab.engine import prompts
 from squadlab.engine.context import Engine
 from squadlab.errors import ContextOverflowError, ProviderError
-from squadlab.journal.events import CallEnded, CallStarted, Noted, Summarised
+from squadlab.journal.events import NEARLY_SPENT, CallEnded, CallStarted, Noted, Summarised
 from squadlab.journal.state import Conversation
 from squadlab.providers import calling, prices
 from squadlab.providers.request import Choice, Guidance, Reply, Request
@@ -122,7 +122,7 @@ class Speaker:
         warned = budget.nearly_spent
         budget.charge(engine.state.calls[ended.call])
         if budget.nearly_spent and not warned:
-            engine.record(Noted(text="More than 80% of the budget is used.", warning=True))
+            engine.record(Noted(text=NEARLY_SPENT, warning=True))
 
     def _input_bound(self, model: str, request: Request) -> int:
         """No fewer tokens than the request has: what the model has counted, plus bytes since."""

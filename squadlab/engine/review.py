@@ -65,7 +65,7 @@ async def _hear(engine: Engine, reviewer: Agent, name: str, desk: Desk) -> tuple
             engine.record(Prompted(conversation=name, text=prompts.NO_VERDICT))
             await Turn(engine, name, desk, tools).take()
     except (GaveUpError, ProviderError) as error:
-        return None, str(error)
+        return None, f"It could not review the work. {error}"
     if not conversation.final:
         return None, said
     verdict = give_verdict.arguments(conversation.final)

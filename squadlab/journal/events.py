@@ -20,6 +20,8 @@ EndedBy = Literal["lead", "round_limit", "budget", "time_limit", "user", "error"
 Purpose = Literal["lead", "task", "review", "directions"]
 QuestionKind = Literal["question", "plan", "cycle", "approval"]
 
+NEARLY_SPENT = "More than 80% of the budget is used."
+
 
 class Event(Record):
     """On disk, `type` holds the name of the class."""

@@ -77,6 +77,10 @@ def _result_cautions(state: RunState, result: ResultState) -> list[str]:
         found.append(f"These changes may skip or weaken tests: {some(others)}")
     if task and (against := [name for name, v in task.verdicts.items() if not v.approved]):
         found.append(f"Not approved by {some(against)}.")
+        silent = (name for name in against if task.verdicts[name].approved is None)
+        found += [
+            f"{name} gave no verdict. {task.verdicts[name].feedback[:300]}" for name in silent
+        ]
     if not state.team.compete and len(state.results) > 1 and commit != state.head:
         found.append("The recommended result is not the combination of all the work.")
     return found

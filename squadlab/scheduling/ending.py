@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from squadlab.journal import outcome
 from squadlab.journal.state import RunState
 from squadlab.report.masking import MASK
-from squadlab.scheduling import environment, notices, restrictions
+from squadlab.scheduling import notices, restrictions
 from squadlab.scheduling.records import Status
 from squadlab.teams import documents
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 def conclude(execution: "Execution", error: str | None, failure: Status = "failed") -> None:
     """For whoever holds the execution's lock."""
-    secrets = environment.secrets(execution.record.order.environment)
+    secrets = execution.record.order.secrets()
     states, trials = [run.journal.state for run in execution.runs], execution.links()
     judged = (state for state in states if not trials.get(state.id))
     error = error or next(filter(None, map(run_failure, judged)), None)

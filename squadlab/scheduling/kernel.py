@@ -1,12 +1,10 @@
 """An IPython extension that links an executing notebook to its runs, and shares out its cap."""
 
-import functools
 import os
-import traceback
 from pathlib import Path
 from typing import Any
 
-from squadlab.engine.context import Engine
+from squadlab.engine.context import ON_START, Engine
 from squadlab.journal.log import Journal
 from squadlab.scheduling.execution import FOLDER_VARIABLE, Execution
 
@@ -21,7 +19,7 @@ class Ledger:
 
     def admit(self, engine: Engine) -> None:
         """A trial keeps its whole budget, since less would skew its study."""
-        trial, state = _in_a_study(), engine.state
+        trial, state = engine.state.options.trial, engine.state
         self._execution.link(state.id, trial)
         self._journals.pop(state.id, None)
         if self._cap and not trial:
@@ -39,19 +37,7 @@ class Ledger:
                 load_run(run_id).wait()
 
 
-def _in_a_study() -> bool:
-    callers = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(None))
-    return any(name.startswith("squadlab.study.") for name in callers)
-
-
 def load_ipython_extension(shell: Any) -> None:
     ledger = Ledger(Execution(Path(os.environ.pop(FOLDER_VARIABLE))))
-    prepare = Engine.__init__
-
-    @functools.wraps(prepare)
-    def prepare_and_admit(engine: Engine, *args: Any, **kwargs: Any) -> None:
-        prepare(engine, *args, **kwargs)
-        ledger.admit(engine)
-
-    Engine.__init__ = prepare_and_admit  # type: ignore[method-assign,assignment]
+    ON_START.append(ledger.admit)
     shell.wait_for_squad_runs = ledger.wait

@@ -159,9 +159,9 @@ def _work(
 
 def _refuse_keys(order: Order) -> None:
     stored = order.work.model_dump_json()
-    if any(secret in stored for secret in environment.secrets(order.environment)):
+    if any(secret in stored for secret in order.secrets()):
         raise InvalidValueError(
-            "A parameter or option holds one of your keys, and a schedule never does. "
+            "A parameter or option holds a key or a password, and a schedule never does. "
             "Have the notebook read it from os.environ, and name the variable in env=."
         )
 
@@ -199,7 +199,9 @@ def schedule(
     job = checked.save(save_keys)
     notes = checked.notes
     if folded(job.name) != folded(asked := checked.schedule.name):
-        notes.insert(0, f"This is {job.name!r}. To replace {asked!r} instead, pass name={asked!r}.")
+        notes.insert(
+            0, f"This is {job.name!r}, and {asked!r} still fires too. name= would replace it."
+        )
     for note in notes:
         print(printable(note), file=sys.stderr)
     return job

@@ -60,7 +60,10 @@ def execute(work: NotebookWork, copy: Path) -> str | None:
         _write(node, copy)
     if died:
         return "The kernel died. It may have run out of memory."
-    return next(filter(None, map(_failure, node.cells)), None)
+    own = [
+        cell for cell in node.cells if "injected-parameters" not in cell.metadata.get("tags", ())
+    ]
+    return next(filter(None, (_failure(cell, own) for cell in node.cells)), None)
 
 
 def _prepare(work: NotebookWork, copy: Path) -> str:
@@ -82,10 +85,10 @@ def _write(node: Any, path: Path) -> None:
     documents.write_text(path, nbformat.writes(node) + "\n")
 
 
-def _failure(cell: Any) -> str | None:
+def _failure(cell: Any, own: list[Any]) -> str | None:
     if not cell.metadata.get("papermill", {}).get("exception"):
         return None
-    where = f"Cell {cell.execution_count} failed"
+    where = f"Cell {own.index(cell) + 1} failed" if cell in own else "The parameters failed"
     for output in cell.outputs:
         if output.output_type == "error":
             if output.ename == "SystemExit" and output.evalue in ("", "0"):

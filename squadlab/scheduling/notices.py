@@ -22,7 +22,7 @@ def checked(notify: str | Iterable[str] | None) -> tuple[str, ...]:
     """As apprise's URLs. One that is wrong is not quoted back, as it may hold a password."""
     urls = []
     for number, url in enumerate([notify] if isinstance(notify, str) else notify or (), 1):
-        forms = (url, re.sub(r"^http(s?)://", r"json\1://", str(url)))
+        forms = (url, _as_webhook(str(url)))
         known = next((form for form in forms if _is_known(form)), None)
         if known is None:
             raise InvalidValueError(
@@ -30,6 +30,14 @@ def checked(notify: str | Iterable[str] | None) -> tuple[str, ...]:
             )
         urls.append(known)
     return tuple(urls)
+
+
+def _as_webhook(url: str) -> str:
+    """apprise takes a query for its own options, but for names that begin with a dash."""
+    if not re.match("https?://", url):
+        return url
+    address, mark, query = f"json{url.removeprefix('http')}".partition("?")
+    return address + mark + "&".join(f"-{pair}" for pair in query.split("&") if pair)
 
 
 def _is_known(url: object) -> bool:

@@ -12,7 +12,7 @@ from squadlab.journal.log import Journal
 from squadlab.journal.state import RunState
 from squadlab.report import appendix, cells, masking, words
 from squadlab.report.markup import Part
-from squadlab.scheduling import environment, notebooks
+from squadlab.scheduling import notebooks
 from squadlab.scheduling.records import Firing, Progress
 from squadlab.scheduling.work import NotebookWork
 
@@ -40,7 +40,7 @@ def page(
         shown |= _contents(execution, journals, transcripts, code)
         body = Part("notebook", None, "notebook.whole", shown).html()
         html = report.framed(_title(record), masking.masked(body, None), _study_styles())
-    return masking.without_secrets(html, environment.secrets(record.order.environment))
+    return masking.without_secrets(html, record.order.secrets())
 
 
 def _contents(
@@ -141,6 +141,6 @@ def in_words(execution: "Execution") -> tuple[str, str]:
         lines += ["", f"Run {run.id}: {words.line(run.objective)}"]
         lines += [f"! {caution}" for caution in run.cautions]
         lines.append(words.clipped(run.report, 1500))
-    secrets = environment.secrets(record.order.environment)
+    secrets = record.order.secrets()
     title, body = f"{_title(record)}: {record.status}", "\n".join(lines).strip()
     return masking.without_secrets(title, secrets), masking.without_secrets(body, secrets)

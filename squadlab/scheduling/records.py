@@ -5,9 +5,10 @@ from typing import Literal
 
 from pydantic import Field
 
-from squadlab.scheduling.environment import Environment
+from squadlab.report.masking import by_name
+from squadlab.scheduling.environment import Environment, secrets
 from squadlab.scheduling.timing import Timing
-from squadlab.scheduling.work import Work
+from squadlab.scheduling.work import NotebookWork, Work
 from squadlab.values.agent import Seconds, Text
 from squadlab.values.value import Record, Value
 
@@ -28,6 +29,13 @@ class Order(Value):
     """Whether the report that is sent has them."""
     code: bool = True
     """Whether the report that is sent has cells' code and diffs."""
+
+    def secrets(self) -> set[str]:
+        """What to keep out of all that it leaves: keys, and parameters such as `password`."""
+        given = self.work.parameters if isinstance(self.work, NotebookWork) else {}
+        values = {name: one.shown.strip("'\"") for name, one in given.items()}
+        named = {value for name, value in values.items() if by_name(name, value) != value}
+        return secrets(self.environment) | {value for value in named if len(value) >= 6}
 
 
 class Schedule(Value):

@@ -62,6 +62,9 @@ def timing(when: str, timezone: str | ZoneInfo | None = None) -> Timing:
     try:
         if len(cron.split()) != 5:
             raise CronSimError("It is not one of the known forms")
+        steps = zip(cron.split(), (60, 24, 31, 12, 7), strict=True)
+        if any(int(n) > most for field, most in steps for n in re.findall(r"/(\d{1,9})", field)):
+            raise CronSimError("A step cannot be longer than its field's range")
         next(CronSim(cron, datetime.now(UTC)))
     except (CronSimError, StopIteration) as error:
         reason = str(error) or "That time never comes"

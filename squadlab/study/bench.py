@@ -21,7 +21,7 @@ from squadlab.study.arms import Arm
 from squadlab.study.attempt import Job
 from squadlab.study.cases import read_cases
 from squadlab.study.material import Freezer
-from squadlab.study.setting import Setting, leaks, split_options
+from squadlab.study.setting import Setting, split_options
 from squadlab.study.trials import trials_frame
 from squadlab.values.value import Value
 
@@ -81,7 +81,6 @@ class Bench:
     def __init__(self, settings: Mapping[str, Setting], limits: Limits) -> None:
         self.settings, self.limits = settings, limits
         self.trials: dict[str, Trial] = {}
-        self.notes = list(leaks(settings))
         self._cases_by_work: defaultdict[str, dict[str, int]] = defaultdict(dict)
 
     @property

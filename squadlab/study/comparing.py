@@ -59,7 +59,6 @@ def compare(
         runner.progress.say(
             cost_forecast(grid, budget - bench.spent),
             margin_forecast(len(grid), len(arms) - 1),
-            *bench.notes,
         )
         trials = runner.run("The comparison", grid, budget)
     squads = {name: arm.squad for name, arm in arms.items()}

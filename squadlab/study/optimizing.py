@@ -64,7 +64,6 @@ def optimize(
             f"Racing {len(candidates.arms)} of {candidates.possible:,} possible routings on "
             f"{counted(len(seen), 'case')}, for at most {money(budget * SEARCH_SHARE)}.",
             f"For the confirmation, {margin_forecast(len(fresh), 1)}",
-            *bench.notes,
         )
         checked = all(setting.options.check for setting in bench.settings.values())
         found, trials = search(track, candidates.families(checked), seen, fresh, margin)

@@ -34,7 +34,7 @@ class Runner:
 
     @property
     def notes(self) -> list[str]:
-        notes = [*self._shortfalls, *self.bench.notes]
+        notes = list(self._shortfalls)
         if held := sum(trial.entry.held for trial in self.bench.trials.values()):
             notes.append(
                 f"Lost workers may have spent up to {money(held)}. That counts against the "

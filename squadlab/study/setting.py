@@ -1,6 +1,6 @@
 """A study's cases, made ready: all that can be refused is refused here, before any spending."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,7 @@ from squadlab.study.scoring import judge_of, scorers_digest
 from squadlab.tools.excerpt import ends
 from squadlab.values.grants import parse_grants
 from squadlab.values.options import RunOptions
-from squadlab.workspace.sandbox import find_environment, find_python
+from squadlab.workspace.sandbox import find_python
 
 CASE_OPTIONS = Case.model_fields.keys() - {"objective", "id"}
 RUN_OPTIONS = {"allow", "plan", "output", "time_limit", "check_timeout"}
@@ -97,18 +97,6 @@ def split_options(options: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str,
     given = {name: value for name, value in options.items() if value is not None}
     for_cases = {name: value for name, value in given.items() if name in CASE_OPTIONS}
     return for_cases, {name: value for name, value in given.items() if name in RUN_OPTIONS}
-
-
-def leaks(settings: Mapping[str, Setting]) -> Iterator[str]:
-    """A trial works on a copy, so the sandbox takes the original for another editable package."""
-    pairs = {(one.frozen.case.project, one.options.python) for one in settings.values()}
-    for project, python in pairs:
-        others = find_environment(None, find_python(None, python)).others if project else ()
-        if project and any(path.resolve().is_relative_to(project) for path in others):
-            yield (
-                f"{project.name} is installed in editable mode, so agents' commands can read its "
-                "current files. To hide them, pass a python= that lacks it, and setup=."
-            )
 
 
 def _cannot_start(exit_code: int | None, said: str, command: str) -> bool:

@@ -32,7 +32,7 @@ class Ensemble(Team):
     @classmethod
     def load(cls, name: str) -> Self:
         """One of `sl.squads()`, by its name or its id."""
-        return cls.of(defaults.team_called(name))
+        return cls.of(defaults.team_called(str(name)))
 
     @classmethod
     def from_workspace(cls, path: Location, trust: bool = False) -> Self:
@@ -42,7 +42,9 @@ class Ensemble(Team):
         """
         found = saved.inspect_workspace(path, trust)
         squad = cls.of(found.squad)
-        return squad if found.mode == "open" else squad.save(found.path, overwrite=False)
+        if found.mode == "open":
+            return squad
+        return squad.save(found.path, overwrite=found.mode == "moved")
 
     @classmethod
     def of(cls, team: Team) -> Self:
@@ -119,6 +121,10 @@ class Ensemble(Team):
 
     def add(self, *agents: Agent) -> Self:
         """A copy with more agents. A lead replaces the lead, and nobody is renamed."""
+        if strays := [one for one in agents if not isinstance(one, Agent)]:
+            raise InvalidValueError(
+                f"add() takes agents, such as sl.Agent(...), not {strays[0]!r}."
+            )
         everyone = [*self.agents, *agents]
         named = _in_character(everyone, name_agents(everyone, *self._casting_terms()))
         return super().add(*named[len(self.agents) :])

@@ -46,7 +46,7 @@ class Saved(Record):
 class Found(NamedTuple):
     """What importing a folder would do."""
 
-    mode: Literal["open", "restore", "create"]
+    mode: Literal["open", "moved", "restore", "create"]
     path: Path
     squad: Team
 
@@ -129,6 +129,8 @@ def inspect_workspace(path: Location, trust: bool = False) -> Found:
         workspaces.manifest(folder)
         return Found("open", folder, live.squad)
     if manifest := workspaces.manifest(check_workspace(folder)):
+        if moved := _moved_away(manifest):
+            return Found("moved", folder, moved.squad)
         team = manifest.squad if trust or _was_ours(manifest) else disarmed(manifest.squad)
         return Found("restore", folder, team.replace(name=free_name(team.name)))
     return Found("create", folder, template("blank").squad.replace(name=free_name(folder.name)))
@@ -158,9 +160,16 @@ def delete(name: str, keep_workspace: bool = True) -> None:
         if saved.workspace and keep_workspace:
             shutil.copy(_file(saved.id), _trace(saved.id))
         elif _still_ours(saved) and saved.workspace:
-            workspaces.clear(saved.workspace, whole=saved.made_workspace)
+            has_a_repository = any(saved.workspace.rglob(".git"))  # That is never ours.
+            workspaces.clear(saved.workspace, whole=saved.made_workspace and not has_a_repository)
         _file(saved.id).unlink()
         shutil.rmtree(shelf / saved.id, ignore_errors=True)
+
+
+def _moved_away(manifest: Manifest) -> Saved | None:
+    """The saved squad whose workspace this folder was, if that is no longer where it stood."""
+    ours = (saved for saved in listing() if saved.id == manifest.id and saved.workspace)
+    return next((saved for saved in ours if not _still_ours(saved)), None)
 
 
 def _was_ours(manifest: Manifest) -> bool:
@@ -175,7 +184,7 @@ def _store(team: Team, workspace: Location | None, old: Saved | None) -> Saved:
     saved = Saved(id=own or os.urandom(6).hex(), squad=Team(**dict(team)))
     place = old.workspace if old and workspace is None else workspace
     if place is None:
-        _onboard(saved)
+        _onboard(saved, old)
         documents.write(_file(saved.id), saved)
         return saved
     folder = check_workspace(place, own)
@@ -183,16 +192,18 @@ def _store(team: Team, workspace: Location | None, old: Saved | None) -> Saved:
         made = is_new or bool(old and old.made_workspace and _still_ours(old, folder))
         saved = saved.model_copy(update={"workspace": folder, "made_workspace": made})
         with _moving(old, saved):
-            _onboard(saved)
+            _onboard(saved, old)
             documents.write(folder / MANIFEST, Manifest(id=saved.id, squad=saved.squad))
             documents.write(_file(saved.id), saved)
     return saved
 
 
-def _onboard(saved: Saved) -> None:
+def _onboard(saved: Saved, old: Saved | None) -> None:
     from squadlab.teams.casting.store import Casting
     from squadlab.teams.memory import Memory
 
+    if old and (names := saved.squad.renames_since(old.squad)):
+        Casting(saved.own_folder).rename(old.squad.agents, names)
     Casting(saved.own_folder).name(saved.squad.agents)
     memory = Memory(saved.own_folder)
     for agent in saved.squad.agents:

@@ -133,4 +133,7 @@ async def search(caller: Caller, pattern: str, path: str = ".") -> str:
     worktree, place = await caller.desk.worktree(), await caller.desk.place(path)
     if place.root != os.path.realpath(worktree.path):
         raise ToolError(f"search covers only the project. Read {path} with read_file.")
-    return "\n".join(await in_thread(worktree.search, pattern, place.relative)) or "No matches."
+    found = await in_thread(worktree.search, pattern, place.relative) or ["No matches."]
+    if caller.desk.site.options.inputs:
+        found.append("[Inputs are not searched. Use read_file or a command on them.]")
+    return "\n".join(found)

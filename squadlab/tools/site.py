@@ -60,7 +60,8 @@ class Site:
     @cached_property
     def _environment(self) -> asyncio.Future[Environment]:
         python = find_python(self.project, self.options.python)
-        return asyncio.ensure_future(in_thread(find_environment, self.project, python))
+        original = Path(self.options.original) if self.options.original else self.project
+        return asyncio.ensure_future(in_thread(find_environment, original, python))
 
     def places_of(self, given: Input) -> list[str]:
         """An input that was left out of the project is also where the project's code expects it."""

@@ -109,6 +109,17 @@ class Team(Value):
         names = ", ".join(agent.name for agent in self.agents)
         raise InvalidValueError(f"{self.name} has no agent called {name!r}. Its agents: {names}")
 
+    def renames_since(self, earlier: "Team") -> dict[str, str]:
+        """Old names to new: one who left and one who came, with the same role and job."""
+        were, are = ({agent.name for agent in team.agents} for team in (earlier, self))
+        gone = [agent for agent in earlier.agents if agent.name not in are]
+        found = {}
+        for new in (agent for agent in self.agents if agent.name not in were):
+            if old := next((a for a in gone if (a.role, a.job) == (new.role, new.job)), None):
+                found[old.name] = new.name
+                gone.remove(old)
+        return found
+
     def add(self, *agents: Agent) -> Self:
         """A copy with more agents. A lead replaces the lead."""
         leads = [agent for agent in agents if agent.is_lead] or [self.lead]

@@ -6,6 +6,9 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from squadlab.errors import InvalidValueError
 
+_UNSEEN = ("RunOptions", "Order")
+"""Made from a call's arguments, so their names would mean nothing to the caller."""
+
 
 def explain(error: ValidationError) -> str:
     """Pydantic's findings as one line: where, and what is wrong. Inputs may be keys: not shown."""
@@ -32,7 +35,8 @@ class Value(Record):
         try:
             super().__init__(**fields)
         except ValidationError as error:
-            raise InvalidValueError(f"{type(self).__name__}: {explain(error)}") from None
+            subject = "" if type(self).__name__ in _UNSEEN else f"{type(self).__name__}: "
+            raise InvalidValueError(subject + explain(error)) from None
 
     def replace(self, **changes: Any) -> Self:
         """A validated copy with some fields changed."""

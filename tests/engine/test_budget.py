@@ -68,6 +68,7 @@ def test_fifty_real_agents_stay_under_a_dollar_and_resume_with_more(seed):
         run.resume(budget=20).wait()
 
     assert (run.status, set(run.tasks.status), len(run.calls)) == ("ready", {"done"}, 201)
+    assert run.cautions == []
 
 
 def test_at_the_cap_the_files_written_so_far_are_kept(project):

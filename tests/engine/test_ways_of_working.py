@@ -180,7 +180,7 @@ def test_a_reviewer_that_gives_no_verdict_is_asked_once_more_and_never_counts_as
     }
     run, _ = play(script, squad(REVIEWER), project, check=CHECK)
 
-    assert run.cautions == ["Not approved by Reviewer."]
+    assert run.cautions == ["Not approved by Reviewer.", "Reviewer gave no verdict. Hm."]
 
 
 def test_an_objective_that_needs_only_an_answer_has_no_diff():

@@ -118,7 +118,7 @@ def test_running_the_cell_again_makes_no_second_schedule(nightly, fixers, capsys
     for what, options in [(nightly, {}), (fixers.replace(max_rounds=1), {"objective": "Fix."})]:
         assert len({sl.schedule(what, "daily", **options).id for _ in range(2)}) == 1
     assert sl.schedule(nightly, "hourly").name == "nightly 2"
-    assert "pass name='nightly'" in capsys.readouterr().err
+    assert "'nightly' still fires too" in capsys.readouterr().err
     sl.schedule(nightly, "daily 05:00", name="Nightly")
     assert list(sl.schedules().when) == [
         "At 00:00 every day",

@@ -40,8 +40,8 @@ def test_parameters_keep_their_types_and_all_is_kept(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("source", "error"),
     [
-        ("1 / n", "Cell 3 failed: ZeroDivisionError"),
-        ("%no_such_magic", "Cell 3 failed: UsageError"),
+        ("1 / n", "Cell 2 failed: ZeroDivisionError"),
+        ("%no_such_magic", "Cell 2 failed: UsageError"),
         ("import os; os._exit(0)", "The kernel died"),
     ],
 )

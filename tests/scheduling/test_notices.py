@@ -38,6 +38,7 @@ def hook():
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             server.posts.append(json.loads(self.rfile.read(int(self.headers["content-length"]))))
+            server.asked = self.path
             self.send_response_only(server.status)
             self.end_headers()
 
@@ -78,6 +79,30 @@ def test_a_webhook_is_tried_at_once_and_hears_of_a_failure(tmp_path, hook):
     assert b"Failed" in base64.b64decode(failure["attachments"][0]["base64"])
     for file in store.folder(job.id).rglob("*.json"):
         assert "a-secret-path" not in file.read_text()
+
+
+def test_a_webhook_keeps_its_query(tmp_path, hook):
+    url = f"{hook.url}?api-version=1&sig=a%2Bb"
+    sl.schedule(notebook(tmp_path / "a.ipynb"), "daily", notify=url, try_notice=True)
+
+    assert hook.asked == "/a-secret-path?api-version=1&sig=a%2Bb"
+
+
+def test_a_password_parameter_is_masked_everywhere_and_never_scheduled(tmp_path):
+    path = notebook(tmp_path / "a.ipynb", "raise ValueError(password)", defaults="password = ''")
+    given = {"password": "hunter-two"}
+    with pytest.raises(sl.SquadlabError, match="password"):
+        sl.schedule(path, "daily", parameters=given)
+    execution = sl.run_notebook(path, given)
+
+    assert "ValueError: [masked]" in execution.record.error
+    for file in (execution.report, execution.log, execution.notebook):
+        assert "hunter-two" not in file.read_text()
+
+
+def test_a_step_that_is_longer_than_its_field_is_refused(tmp_path):
+    with pytest.raises(sl.SquadlabError, match="step cannot be longer"):
+        sl.schedule(notebook(tmp_path / "a.ipynb"), "*/90 * * * *")
 
 
 def test_a_notice_that_is_not_delivered_is_said(tmp_path, hook):

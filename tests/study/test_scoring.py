@@ -1,10 +1,11 @@
 import subprocess
+import venv
 
 import pytest
 
 import squadlab as sl
 from squadlab.testing import ScriptedModel, call
-from tests.squads import BROKEN, FIXED, WRONG, git, write
+from tests.squads import BROKEN, FIXED, WRONG, git, make_project, write
 from tests.study import kit
 
 TEST = "import calc\nassert calc.add(2, 3) == 5  # marker-of-the-hidden-test\n"
@@ -119,3 +120,23 @@ def test_the_cases_file_and_the_notebook_are_no_part_of_the_project(project, mon
     assert (study.trials["solved"].sum(), len(sl.runs())) == (2, 2)
     opening = scripted.requests[0].prompt
     assert [name in opening for name in ("calc.py", "cases.csv", "ipynb")] == [True, False, False]
+
+
+def test_an_editable_install_neither_shows_the_fix_nor_is_scored_in_place_of_the_work(tmp_path):
+    project = make_project(tmp_path / "project", {"lib/sums.py": BROKEN})
+    base = git(project, "rev-parse", "HEAD").strip()
+    (project / "lib/sums.py").write_text(f"{FIXED}# marker-of-the-fix\n")
+    venv.create(tmp_path / "env", symlinks=True)
+    [site] = (tmp_path / "env").glob("lib/*/site-packages")
+    (site / "sums.pth").write_text(str(project / "lib"))
+    hidden = "python -c 'import sums; assert sums.add(2, 3) == 5'"
+    case = sl.Case(
+        objective="Fix.", project=project, base=base, python=tmp_path / "env", hidden_check=hidden
+    )
+    look = call("run_command", command=f"cat {project}/lib/sums.py")
+
+    outcome, requests = solved(case, [look, write(WRONG, "lib/sums.py")])
+
+    assert not outcome
+    assert "marker-of" not in str([turn.body for turn in requests])
+    assert solved(case.replace(objective="Fix it."), write(FIXED, "lib/sums.py"))[0]

@@ -77,7 +77,10 @@ def _run_ended(state: RunState, event: e.RunEnded) -> None:
 
 
 def _resumed(state: RunState, event: e.Resumed) -> None:
-    state.team, state.options = event.team, event.options
+    before, now = state.options, event.options
+    if now.dollars > before.dollars or now.token_budget > before.token_budget:
+        state.notes = [note for note in state.notes if note.text != e.NEARLY_SPENT]
+    state.team, state.options = event.team, now
     state.ended = state.ended_by = state.error = state.recommended = None
     state.status, state.report = "running", ""
     for question in state.open_questions:  # Whoever still needs an answer asks again.

@@ -1,6 +1,6 @@
 """Names that last: `casting/` in a `.squad/` folder or a workspace's `.squadlab/`."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -97,6 +97,12 @@ class Casting:
             named = name_agents([a if a.name in keep else _called(a, "") for a in agents], changed)
             self._write_policy(changed)
             return self._record_renaming(agents, named)
+
+    def rename(self, agents: Sequence[Agent], names: Mapping[str, str]) -> tuple[Agent, ...]:
+        """Give some agents the names that the user chose, old to new."""
+        with self._state.locked("casting"):
+            renamed = [_called(agent, names.get(agent.name, agent.name)) for agent in agents]
+            return self._record_renaming(agents, renamed)
 
     def restore(self, agents: Sequence[Agent], cast_id: str) -> tuple[Agent, ...]:
         """Give back the names of an earlier cast, role by role. Whoever joined since is kept."""

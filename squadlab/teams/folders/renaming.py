@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 
+from squadlab.errors import InvalidValueError
 from squadlab.teams.casting.store import Casting
 from squadlab.teams.folders import rows
 from squadlab.teams.folders.extras import EXTRAS, Fields, extras_for, with_extras
@@ -11,6 +12,7 @@ from squadlab.teams.folders.roster import TEAM, read_roster
 from squadlab.teams.folders.routing import ROUTING
 from squadlab.teams.folders.state import Location, StateFolder
 from squadlab.values.agent import Agent
+from squadlab.values.team import Team
 
 SUPPORT = ("scribe", "ralph", "rai", "fact checker")
 
@@ -32,6 +34,21 @@ def recast_folder(
     names = {a.name: b.name for a, b in zip(before, after, strict=True) if a.name != b.name}
     rename_members(opened.folder, names)
     return names
+
+
+def make_way(team: Team, path: Location, overwrite: bool) -> None:
+    """Before `team` is written: carry over whoever was renamed, and protect another team."""
+    folder = locate(path)
+    if not any(member.kind == "agent" for member in read_roster(StateFolder(folder))):
+        return
+    there = read_team(path).team
+    if team.name == there.name or team.folder == str(folder):
+        if names := team.renames_since(there):
+            recast_folder(path, lambda casting, agents, _: casting.rename(agents, names))
+    elif not overwrite and {a.name for a in there.agents} - {a.name for a in team.agents}:
+        raise InvalidValueError(
+            f"{folder} holds another team, {there.name!r}. To replace it, pass overwrite=True."
+        )
 
 
 def rename_members(path: Location, names: Mapping[str, str]) -> None:
