@@ -127,7 +127,9 @@ def reporting_bar(send: Send) -> Any:
 
         def update(self, n: float | None = 1) -> None:
             super().update(n or 0)
-            if self.unit == "B" and self.total and time.monotonic() - Bar.reported > 0.2:
+            # The total grows as files begin, so the bar would be full before the weights do.
+            has_weights = self.unit == "B" and (self.total or 0) > 50e6
+            if has_weights and time.monotonic() - Bar.reported > 0.2:
                 Bar.reported = time.monotonic()
                 send(done=self.n, total=self.total)
 
