@@ -43,7 +43,7 @@ def lookup(word: str) -> str:
         ({"what": "missing.ipynb"}, "No such file"),
         ({"parameters": {"dya": 1}}, "no parameter 'dya'"),
         ({"parameters": {"day": pd.DataFrame()}}, "lives only in this Python"),
-        ({"parameters": {"day": "a-key-of-the-user"}}, "holds one of your keys"),
+        ({"parameters": {"day": "a-key-of-the-user"}}, "holds a key"),
         ({"env": ["NOT_SET"]}, "NOT_SET is not set"),
         ({"objective": "Fix."}, "no option objective="),
         ({"cwd": "nowhere"}, "not a folder"),
