@@ -19,6 +19,7 @@ from squadlab.tools.desk import Desk
 from squadlab.tools.excerpt import shorten
 from squadlab.tools.tool import Tool
 from squadlab.values.conversation import AssistantMessage, Image, ToolCall, ToolResult
+from squadlab.values.model import ModelSpec
 
 T = TypeVar("T")
 
@@ -29,6 +30,11 @@ _REPEATING = (
     "\n[You keep making this call, with this result. Unless you are waiting, change course.]"
 )
 _INTERRUPTED = "The run was interrupted during this call. It may or may not have taken effect."
+
+
+def time_limit(model: ModelSpec) -> float:
+    """The default for `task_timeout`."""
+    return LOCAL_TIME_LIMIT if model.provider in ("local", "ollama", "compatible") else TIME_LIMIT
 
 
 class GaveUpError(SquadlabError):
@@ -183,10 +189,7 @@ class Turn:
         return self.engine.routes.choices(self.agent, kind, self.step)
 
     def _usual_time_limit(self) -> float:
-        if self.agent.agent:
-            return TIME_LIMIT
-        is_local = self._choices()[0].model.provider in ("local", "ollama", "compatible")
-        return LOCAL_TIME_LIMIT if is_local else TIME_LIMIT
+        return TIME_LIMIT if self.agent.agent else time_limit(self._choices()[0].model)
 
     def _last_words(self) -> str:
         final, messages = self.conversation.final, self.conversation.messages

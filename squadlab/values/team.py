@@ -81,9 +81,11 @@ class Team(Value):
     def summary(self) -> str:
         """Who leads and how many work at once, in plain words."""
         seats = sum(member.copies or self.max_parallel for member in self.members)
+        *others, last = (member.name for member in self.members)
+        names = f"{', '.join(others)} and {last}" if others else last
         at_once = min(seats, self.max_parallel)
         return (
-            f"{self.lead.name} leads {', '.join(member.name for member in self.members)}. "
+            f"{self.lead.name} plans and judges the work of {names}. "
             f"{'One works at a time' if at_once == 1 else f'Up to {at_once} work at once'}, "
             f"for at most {self.max_rounds} round{'s' * (self.max_rounds > 1)}, "
             "on separate copies of the project."

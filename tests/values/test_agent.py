@@ -72,4 +72,4 @@ def test_none_gives_an_agent_the_default_model_again():
 
 
 def test_the_summary_counts_those_who_can_work_at_once():
-    assert "Lead leads Builder. Up to 3 work" in sl.Squad.from_template("best-of-three").summary
+    assert "the work of Builder. Up to 3 work" in sl.Squad.from_template("best-of-three").summary

@@ -4,7 +4,7 @@ import uuid
 from contextlib import suppress
 from typing import Any, get_args
 
-from squadlab.engine.turn import LOCAL_TIME_LIMIT, TIME_LIMIT
+from squadlab.engine.turn import TIME_LIMIT, time_limit
 from squadlab.errors import InvalidValueError
 from squadlab.providers.sending import reply_limit, response_limit
 from squadlab.ui.screens.menu import served
@@ -69,8 +69,7 @@ class AgentForm:
         if self.agent.agent:
             usual["task_timeout"] = TIME_LIMIT
         elif not self.agent.node and (model := served(choice, self.agent.role)):
-            is_local = model.provider in ("local", "ollama", "compatible")
-            usual["task_timeout"] = LOCAL_TIME_LIMIT if is_local else TIME_LIMIT
+            usual["task_timeout"] = time_limit(model)
             usual["max_tokens"] = reply_limit(model, self.agent.effort)
             usual["response_timeout"] = response_limit(model)
         return {name: f"{usual[name]:.0f}" if name in usual else "" for name in LIMITS}
