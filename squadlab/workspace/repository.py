@@ -1,5 +1,6 @@
 """The private repository of one project: its snapshots, results and pool of worktrees."""
 
+import hashlib
 import os
 import re
 import shutil
@@ -52,8 +53,10 @@ class Repository:
 
     def __init__(self, project: Path | None) -> None:
         self.project = project.resolve() if project else None
-        # The name leads, to be readable; the digest that slug() adds covers the whole path.
-        name = slug(f"{self.project.name} {self.project}") if self.project else "empty"
+        name = "empty"
+        if self.project:  # It shows in tracebacks, so of the project's path it has only a digest.
+            digest = hashlib.sha256(os.fsencode(self.project)).hexdigest()[:10]
+            name = f"{slug(self.project.name)[:30]}-{digest}"
         self.git_dir = home() / "projects" / name / "git"
 
     @disk.reporting("take a snapshot")
