@@ -27,6 +27,9 @@ REQUIRED = ("routing", "case", "solved", "cost")
 _FLAGS = dict.fromkeys(("true", "yes", "y", "1", "1.0"), True) | dict.fromkeys(
     ("false", "no", "n", "0", "0.0"), False
 )
+_AMOUNTS = ("cost", "seconds")
+_DECIMAL_COMMA = re.compile(r"(?![1-9]\d{0,2},\d{3}$)\d+,\d+(e-\d+)?", re.IGNORECASE)
+"""1,133 could be either, so the sheet's other amounts decide."""
 _MISSING = ("na", "n/a", "nan", "null", "none", "<na>")
 
 
@@ -40,7 +43,9 @@ def read_trials(sheet: Sheet) -> pd.DataFrame:
     rows = read_rows(sheet, REQUIRED)
     if not rows:
         raise InvalidValueError("There are no trials: give a row for each routing and case.")
-    return trials_frame(_trial(place, cells) for place, cells in rows.items())
+    amounts = (str(cells.get(name)) for cells in rows.values() for name in _AMOUNTS)
+    comma = any(_DECIMAL_COMMA.fullmatch(amount.strip("$ ")) for amount in amounts)
+    return trials_frame(_trial(place, cells, comma) for place, cells in rows.items())
 
 
 def by_case(trials: pd.DataFrame, column: str) -> pd.DataFrame:
@@ -50,7 +55,7 @@ def by_case(trials: pd.DataFrame, column: str) -> pd.DataFrame:
     return table.reindex(trials["routing"].unique())
 
 
-def _trial(place: str, cells: Mapping[str, Any]) -> dict[str, Any]:
+def _trial(place: str, cells: Mapping[str, Any], decimal_comma: bool) -> dict[str, Any]:
     trial = {
         name: str(cells[name]) for name in ("routing", "case", "error", "run") if name in cells
     }
@@ -60,7 +65,7 @@ def _trial(place: str, cells: Mapping[str, Any]) -> dict[str, Any]:
     for name, (parse, expected) in _PARSERS.items():
         if name in cells and (text := str(cells[name]).lower()) not in _MISSING:
             try:
-                read[name] = parse(text)
+                read[name] = parse(text.replace(",", ".") if decimal_comma else text)
             except (KeyError, ValueError):
                 raise InvalidValueError(
                     f"{place}: {name} is {cells[name]!r}. Expected {expected}."
@@ -69,15 +74,12 @@ def _trial(place: str, cells: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _amount(text: str) -> float:
-    digits = text.strip("$ ")
-    if re.fullmatch(r"\d+,\d+", digits) and not re.fullmatch(r"[1-9]\d{0,2},\d{3}", digits):
-        digits = digits.replace(",", ".")
-    if not 0 <= (amount := float(digits)) < np.inf:
+    if not 0 <= (amount := float(text.strip("$ "))) < np.inf:
         raise ValueError(text)
     return amount
 
 
 _PARSERS: dict[str, tuple[Callable[[str], object], str]] = {
     **dict.fromkeys(("solved", "passed", "fallback"), (_FLAGS.__getitem__, "true or false")),
-    **dict.fromkeys(("cost", "seconds"), (_amount, "a number from 0 up, written like 1234.5")),
+    **dict.fromkeys(_AMOUNTS, (_amount, "a number from 0 up, written like 1234.5")),
 }
