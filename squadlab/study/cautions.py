@@ -20,7 +20,7 @@ def about(trials: pd.DataFrame) -> Iterator[str]:
     if (trials.groupby("routing")["case"].nunique() < trials["case"].nunique()).any():
         yield (
             "The routings did not all get the same cases, so their solve rates and costs are not "
-            "comparable. The verdict's test uses only the cases that a pair shares."
+            "comparable. The verdict uses only the cases that a pair shares."
         )
 
 

@@ -11,21 +11,28 @@ def summarise(trials: pd.DataFrame) -> pd.DataFrame:
     scores, groups = by_case(trials, "solved"), trials.groupby("routing", sort=False)
     cases, rate = scores.count(axis=1), scores.mean(axis=1)
     low, high = wilson(rate.to_numpy(float), cases.to_numpy())
-    spent = groups["cost"].sum().mask(groups["cost"].count() < groups.size())
-    scored, solved = groups["solved"].count(), groups["solved"].sum().astype(float)
-    cost = spent / scored.where(scored > 0).astype(float)
+    cost = cost_per(trials, trials["solved"].notna())
     columns = {
         "cases": cases.astype("int64"),
         "solve_rate": rate,
         "solve_low": low,
         "solve_high": high,
         "cost": cost,
-        "cost_per_solved": spent / solved.where(solved > 0),
+        "cost_per_solved": cost_per(trials, trials["solved"].fillna(False)),
         "seconds": groups["seconds"].mean(),
-        "errors": (groups.size() - scored).astype("int64"),
+        "errors": (groups.size() - groups["solved"].count()).astype("int64"),
         "on_frontier": _on_frontier(cost, rate),
     }
     return pd.DataFrame(columns, index=scores.index.rename("routing"))
+
+
+def cost_per(trials: pd.DataFrame, counts: "pd.Series[bool]") -> "pd.Series[float]":
+    """By routing: all that it spent, for each trial that `counts`. Each case weighs the same."""
+    repeats = trials.groupby(["routing", "case"])["cost"].transform("size")
+    parts = {"spent": trials["cost"], "counted": counts, "unknown": trials["cost"].isna()}
+    shares = pd.DataFrame(parts).astype(float).div(repeats, axis=0)
+    sums = shares.groupby(trials["routing"], sort=False).sum()
+    return (sums["spent"] / sums["counted"]).where((sums["counted"] > 0) & (sums["unknown"] == 0))
 
 
 def check_misses(trials: pd.DataFrame) -> pd.DataFrame:

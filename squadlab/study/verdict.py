@@ -12,6 +12,7 @@ from squadlab.errors import InvalidValueError
 from squadlab.journal.outcome import some
 from squadlab.report.words import counted
 from squadlab.study.statistics import Array, Pairs
+from squadlab.study.summary import cost_per
 from squadlab.study.trials import by_case
 from squadlab.study.wording import money, points, times
 
@@ -80,7 +81,7 @@ def judge(
     """`lone` names the routings in which one agent works alone."""
     check_margin(margin)
     reference = _reference(summary, reference)
-    scores, costs = by_case(trials, "solved"), summary["cost"]
+    scores, costs = by_case(trials, "solved"), _paired_costs(trials, summary["cost"], reference)
     place = np.asarray(summary.index.get_loc(reference))
     chosen, worst = decide(scores.to_numpy(), costs.to_numpy(), place, margin)
     pairs = Pairs.of(scores.loc[reference].to_numpy(), scores.to_numpy())
@@ -96,7 +97,7 @@ def judge(
         both = trials[trials["routing"].isin([name, reference])]
         candidate = _candidate(table, name, own.cases_to_show(margin, len(table)), both)
     sentences = [
-        _choice(winner, reference, margin, summary),
+        _choice(winner, reference, margin, costs),
         "You don't need a squad for this work." if routing in lone else "",
         _outlook(candidate, margin) if candidate and (candidate.more_cases or not winner) else "",
     ]
@@ -105,7 +106,7 @@ def judge(
 
 
 def _reference(summary: pd.DataFrame, named: str | None) -> str:
-    scored = summary[summary["cases"] > 0]
+    scored, named = summary[summary["cases"] > 0], None if named is None else str(named)
     if named is not None and named not in summary.index and len(summary):
         routings = some(list(summary.index), 30)
         raise InvalidValueError(f"There is no routing {named!r}. Routings: {routings}")
@@ -114,6 +115,21 @@ def _reference(summary: pd.DataFrame, named: str | None) -> str:
         raise InvalidValueError(f"{whose} was scored, so there is no verdict. See study.cautions.")
     best = scored.sort_values(["solve_rate", "cost"], ascending=False).index[0]
     return str(best) if named is None else named
+
+
+def _paired_costs(
+    trials: pd.DataFrame, costs: "pd.Series[float]", reference: str
+) -> "pd.Series[float]":
+    """Each in proportion to the reference's on the cases that the two share."""
+    cases = {name: set(own) for name, own in trials.groupby("routing")["case"]}
+    paired = costs.copy()
+    for name in costs.index:
+        if cases[name] != cases[reference]:
+            both = trials[trials["case"].isin(cases[name] & cases[reference])]
+            shared = cost_per(both, both["solved"].notna()).reindex(costs.index)
+            ratio = shared[name] / shared[reference] if shared[reference] > 0 else math.nan
+            paired[name] = costs[reference] * ratio
+    return paired
 
 
 def _most_promising(table: pd.DataFrame, margin: float) -> str | None:
@@ -134,8 +150,9 @@ def _candidate(
     return Candidate(name, row["saving"], row["loss"], row["worst_loss"], row["cases"], more, cost)
 
 
-def _choice(winner: Candidate | None, reference: str, margin: float, summary: pd.DataFrame) -> str:
-    costs = summary["cost"]
+def _choice(
+    winner: Candidate | None, reference: str, margin: float, costs: "pd.Series[float]"
+) -> str:
     if winner:
         bound = f"it solves at most {points(winner.worst_loss)} less"
         return (
