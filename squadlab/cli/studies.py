@@ -50,16 +50,18 @@ def compare(
     """
     from squadlab.squad import Squad
     from squadlab.study import comparing
-    from squadlab.study.arms import BASELINES
+    from squadlab.study.arms import arms_of, baseline_arms
     from squadlab.study.verdict import check_margin
+    from squadlab.workspace import disk
 
     check_margin(margin)
     team = Squad.load(squad) if squad else Squad.from_template(template)
     named = dict(map(_routing, routings)) or {team.name: team}
     if len(named) < len(routings):
         raise click.BadParameter("two routings have the same name.", param_hint="--routing")
-    if reference not in (None, *named, *(BASELINES if options["baselines"] else ())):
-        raise click.BadParameter(f"choose one of: {', '.join(named)}", param_hint="--reference")
+    names = [*named, *baseline_arms(options["baselines"], list(arms_of(team, named).values()))]
+    if reference not in (None, *names):
+        raise click.BadParameter(f"choose one of: {', '.join(names)}", param_hint="--reference")
     try:
         study = comparing.compare(team, routings=named, **options)
     except KeyboardInterrupt:
@@ -67,8 +69,9 @@ def compare(
         raise SystemExit(130) from None
     click.echo(study.to_text(reference=reference, margin=margin))
     if trials:
-        Path(trials).parent.mkdir(parents=True, exist_ok=True)
-        study.trials.to_csv(trials, index=False)
+        with disk.reporting(f"write {trials}"):
+            Path(trials).parent.mkdir(parents=True, exist_ok=True)
+            study.trials.to_csv(trials, index=False)
     if report:
         click.echo(f"Report: {study.to_html(report, reference=reference, margin=margin)}")
     raise SystemExit(0 if study.trials["solved"].notna().any() else 1)

@@ -59,6 +59,11 @@ def arms_of(squad: Team | None, routings: Routings | None) -> dict[str, Arm]:
     else:
         named = [(name_of(routing), routing) for routing in routings]
     names = [name for name, _ in named]
+    if isinstance(routings, Mapping) and _is_one_routing(squad, routings):
+        raise InvalidValueError(
+            f"The routings are named after the squad's agents: {', '.join(names)}. To give each "
+            'agent a model, put them in one routing: routings={"mixed": {"lead": "premium"}}'
+        )
     if not names or len(set(names)) < len(names):
         raise InvalidValueError(
             f"The routings are {names}. Give some, each with its own name: "
@@ -110,6 +115,15 @@ def name_of(routing: Any) -> str:
     if isinstance(routing, Mapping):
         return ", ".join(f"{who}={name_of(model)}" for who, model in routing.items())
     return routing.name if isinstance(routing, ModelSpec | Team) else str(routing)
+
+
+def _is_one_routing(squad: Team | None, routings: Mapping[str, Any]) -> bool:
+    agents = squad.agents if isinstance(squad, Team) else ()
+    whom = {word.lower() for agent in agents for word in (agent.name, agent.role)}
+    return bool(routings) and all(
+        str(name).lower() in whom and not isinstance(routing, Mapping | Team)
+        for name, routing in routings.items()
+    )
 
 
 def _squad(squad: Team | None, routing: Routing | Team) -> Squad:
