@@ -9,6 +9,7 @@ from squadlab.study.arms import Routings, arms_of, baseline_arms
 from squadlab.study.bench import Limits, bench_of
 from squadlab.study.cases import Case
 from squadlab.study.forecast import cost_forecast, margin_forecast
+from squadlab.study.origins import origins_of
 from squadlab.study.runner import Runner
 from squadlab.study.sheets import Sheet
 from squadlab.study.study import Study
@@ -62,4 +63,11 @@ def compare(
         )
         trials = runner.run("The comparison", grid, budget)
     squads = {name: arm.squad for name, arm in arms.items()}
-    return Study(trials, spent=bench.spent, squads=squads, lone=lone.keys(), notes=runner.notes)
+    return Study(
+        trials,
+        spent=bench.spent,
+        squads=squads,
+        origins=origins_of(squads),
+        lone=lone.keys(),
+        notes=runner.notes,
+    )

@@ -10,10 +10,14 @@ from pathlib import Path
 
 from squadlab.errors import InvalidValueError
 from squadlab.study.cases import Case, Content
+from squadlab.study.trials import COLUMNS
 from squadlab.workspace import disk
 from squadlab.workspace.git import Git
 from squadlab.workspace.project import check_project, repository_root
 from squadlab.workspace.repository import Repository
+
+PAGE_TITLE = "squadlab study"
+_OUTPUT_MARKS = {".html": f"<title>{PAGE_TITLE}</title>", ".csv": ",".join(COLUMNS)}
 
 
 @dataclass(frozen=True)
@@ -154,7 +158,18 @@ def _as_it_is(project: Path, without: Sequence[str], folder: Path) -> str:
     repository.git_dir = folder.with_name("repository") / "git"
     commit = repository.snapshot().commit
     repository.checkout(commit, folder)
+    outputs = [path for path in folder.rglob("*") if _is_output(path)]
+    without = [*without, *_inside(folder, outputs)]
     for name in without:
         disk.remove(folder / name)
     entries = Git.private(repository.git_dir).records("ls-tree", "-r", "-z", commit)
     return digest([entry for entry in entries if entry.partition("\t")[2] not in without])
+
+
+def _is_output(path: Path) -> bool:
+    """A study's saved page or trials. As a part of the project, they would make all trials new."""
+    mark = _OUTPUT_MARKS.get(path.suffix.lower())
+    if not mark or path.is_symlink() or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return mark.encode() in file.read(1000)

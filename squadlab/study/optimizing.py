@@ -12,6 +12,7 @@ from squadlab.study.candidates import Candidates, Models
 from squadlab.study.cases import Case
 from squadlab.study.comparing import PARALLEL
 from squadlab.study.forecast import margin_forecast
+from squadlab.study.origins import origins_of
 from squadlab.study.racing import Ladder
 from squadlab.study.runner import Runner
 from squadlab.study.searching import search, split
@@ -69,7 +70,14 @@ def optimize(
         found, trials = search(track, candidates.families(checked), seen, fresh, margin)
     squads = {name: arm.squad for name, arm in candidates.arms.items()}
     squads[found.winner] = candidates.arm(found.steps).squad
-    return Study(trials, spent=bench.spent, squads=squads, notes=track.runner.notes, search=found)
+    return Study(
+        trials,
+        spent=bench.spent,
+        squads=squads,
+        origins=origins_of(squads),
+        notes=track.runner.notes,
+        search=found,
+    )
 
 
 class _Live:

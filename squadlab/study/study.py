@@ -11,10 +11,12 @@ import pandas as pd
 from squadlab.errors import InvalidValueError
 from squadlab.squad import Squad
 from squadlab.study import cautions, searching, summary
+from squadlab.study.origins import Origin
 from squadlab.study.searching import Search
 from squadlab.study.sheets import Sheet
 from squadlab.study.trials import read_trials
 from squadlab.study.verdict import MARGIN, Verdict, judge
+from squadlab.workspace import disk
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -34,6 +36,7 @@ class Study:
         *,
         spent: float | None = None,
         squads: Mapping[str, Squad] = {},
+        origins: Mapping[str, Origin] = {},
         lone: Collection[str] = (),
         notes: Sequence[str] = (),
         search: Search | None = None,
@@ -44,6 +47,8 @@ class Study:
         """US dollars in all, with judges, the search, and cases that were left unfinished."""
         self.squads = dict(squads)
         """A ready squad for each routing."""
+        self.origins = dict(origins)
+        """For each routing: its squad's name, its models and the prices' version, as it ran."""
         self.search = search
         self._lone, self._notes = lone, notes
 
@@ -107,7 +112,14 @@ class Study:
         )
         notes = [] if trials["passed"].notna().any() else [PERFECT_CHECK]
         spent = found.cost + float(confirming["cost"].sum())
-        return Study(confirming, spent=spent, squads=self.squads, notes=notes, search=found)
+        return Study(
+            confirming,
+            spent=spent,
+            squads=self.squads,
+            origins=self.origins,
+            notes=notes,
+            search=found,
+        )
 
     def plot(self) -> "Figure":
         """Solve rate against cost, with intervals and the frontier."""
@@ -129,8 +141,9 @@ class Study:
         if path is None:
             return page
         file = Path(path).expanduser()
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_text(page, encoding="utf-8")
+        with disk.reporting(f"write {file}"):
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_text(page, encoding="utf-8")
         return file
 
     def to_text(self, *, reference: str | None = None, margin: float | None = None) -> str:

@@ -15,6 +15,7 @@ from squadlab.report.masking import masked
 from squadlab.report.words import counted, duration
 from squadlab.run.attention import printable
 from squadlab.study import wording
+from squadlab.study.material import PAGE_TITLE
 from squadlab.study.verdict import Verdict
 
 if TYPE_CHECKING:
@@ -26,8 +27,8 @@ NO_VERDICT = "There is no verdict: too few trials were scored."
 
 def page(study: "Study", verdict: Verdict | None) -> str:
     body, css = _body(study, verdict, "page"), _css()
-    shell = template("page").render(run="", css=css, body=body, version=version("squadlab"))
-    return shell.replace("<title>squadlab run </title>", "<title>squadlab study</title>", 1)
+    squadlab = version("squadlab")
+    return template("page").render(title=PAGE_TITLE, css=css, body=body, version=squadlab)
 
 
 def fragment(study: "Study", verdict: Verdict | None) -> str:
@@ -95,6 +96,7 @@ def _body(study: "Study", verdict: Verdict | None, medium: str) -> str:
         if drawn
         else "",
         cases=_cases(study.trials) if medium == "page" else {},
+        origins={name: study.origins[name] for name in summary.index if name in study.origins},
     )
     return masked(body, None)
 

@@ -50,3 +50,47 @@ def test_repricing_charges_the_same_tokens_as_a_call_would_be_charged():
     assert sl.reprice(sl.calls(), own).empty
     with pytest.raises(sl.SquadlabError, match="no known price"):
         sl.reprice(calls, "compatible/unpriced")
+
+
+def test_saving_a_study_in_its_project_makes_no_new_trials(tmp_path):
+    project = tmp_path / "project"
+    project.mkdir()
+    (project / "data.csv").write_text("routing,case\n")
+    with kit.server() as scripted:
+        arguments = kit.cases(1, project=project), [kit.models(scripted)["weak"]]
+        first = kit.compare(*arguments)
+        first.to_html(project / "out" / "study.html")
+        first.trials.to_csv(project / "trials.csv")
+        assert kit.compare(*arguments).trials["run"][0] == first.trials["run"][0]
+        (project / "data.csv").write_text("routing,case\na,1\n")
+        assert kit.compare(*arguments).trials["run"][0] != first.trials["run"][0]
+
+
+def test_the_report_names_the_squads_models_and_prices_as_they_ran():
+    with kit.server() as scripted:
+        models = kit.models(scripted)
+        catalog.set_tier("fast", models["weak"])
+        study = kit.compare(kit.cases(1), ["fast"])
+        catalog.set_tier("fast", models["strong"])
+    page = study.to_html()
+    assert "<td>Squad</td>" in page
+    assert "Dev:</span> compatible/weak (priced at $0.1 in, $0.2 out per million)" in page
+    assert "Prices genai-prices " in page
+    assert "compatible/strong" not in page
+    assert "127.0.0.1" not in page
+    assert "were imported" in sl.Study.from_frame(study.trials).to_html()
+    with pytest.raises(sl.SquadlabError, match="write"):
+        study.to_html(".")
+
+
+def test_mistaken_routings_and_references_are_refused_before_spending(tmp_path):
+    file = tmp_path / "cases.csv"
+    file.write_text("objective,expected\nWrite number 1.,1\n")
+    with kit.server() as scripted:
+        catalog.set_tier("fast", kit.models(scripted)["weak"])
+        with pytest.raises(sl.SquadlabError, match="put them in one routing"):
+            kit.compare(file, {"lead": "fast", "Dev": "fast"})
+        options = ["--routing", "fast", "--baselines", "--reference", "escalation"]
+        done = CliRunner().invoke(main, ["compare", str(file), *options])
+    assert "choose one of: fast, cheapest alone, retries" in done.output
+    assert not scripted.requests
