@@ -41,7 +41,7 @@ def frontier(summary: pd.DataFrame) -> Figure:
     axes = figure.add_subplot()
     front, rest = known[known["on_frontier"]], known[~known["on_frontier"]]
     axes.step(front["cost"], front["solve_rate"], where="post", color=FRONT, linewidth=1)
-    _points(axes, rest, REST, "white", "Beaten on both")
+    _points(axes, rest, REST, "white", "Off the frontier")
     _points(axes, front, FRONT, FRONT, "On the frontier")
     _frame(axes, known["cost"])
     _label(axes, pd.concat([front, rest]))
