@@ -8,7 +8,11 @@ from squadlab.journal.log import FILE, Journal, run_folder, run_ids
 from squadlab.run.sameness import fingerprint
 from squadlab.values.options import RunOptions
 from squadlab.values.team import Team
+from squadlab.workspace.notebooks import Notebook, is_notebook
 from squadlab.workspace.repository import Repository
+
+_FINISHED = ("lead", "round_limit")
+_OUR_PAGE = b'<meta name="generator" content="squadlab'
 
 
 def finished_run(team: Team, options: RunOptions) -> Journal | None:
@@ -17,19 +21,36 @@ def finished_run(team: Team, options: RunOptions) -> Journal | None:
     candidates = [name for name in reversed(run_ids()) if _may_be(name, work)]
     if not candidates:
         return None
-    snapshot = Repository(Path(options.project) if options.project else None).snapshot().commit
+    repository = Repository(Path(options.project) if options.project else None)
+    snapshot = repository.snapshot().commit
     for name in candidates:
         with suppress(SquadlabError):
             state = (journal := Journal.open(name)).state
             finished = state.status in ("ready", "accepted") and state.ended_by in _FINISHED
             own_work = not (state.revises or state.forks or state.said or state.directed_models)
             own_work &= not state.tickets  # A ticket may have changed since.
-            if finished and own_work and (state.work, state.snapshot) == (work, snapshot):
+            same = finished and own_work and state.work == work
+            if same and _same_files(repository, state.snapshot, snapshot):
                 return journal
     return None
 
 
-_FINISHED = ("lead", "round_limit")
+def _same_files(repository: Repository, then: str, now: str) -> bool:
+    """Running a notebook again saves its outputs and its reports, which are no part of the work."""
+
+    def essence(commit: str, path: str, absent: bool) -> object:
+        data = b"" if absent else repository.read(commit, path)
+        if absent or (path.endswith(".html") and _OUR_PAGE in data[:1000]):
+            return None
+        drives_squads = is_notebook(path) and b"import squadlab" in data
+        notebook = Notebook.parse(data.decode(errors="replace")) if drives_squads else None
+        return notebook.text(outputs=False) if notebook else commit
+
+    return all(
+        essence(then, file.path, file.status == "added")
+        == essence(now, file.path, file.status == "deleted")
+        for file in repository.change(then, now).files
+    )
 
 
 def _may_be(run_id: str, work: str) -> bool:

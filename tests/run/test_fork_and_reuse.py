@@ -1,5 +1,9 @@
+from functools import partial
+
+import nbformat
 import pandas as pd
 import pytest
+from nbformat.v4 import new_code_cell, new_notebook
 
 import squadlab as sl
 from squadlab.testing import ScriptedModel
@@ -80,3 +84,22 @@ def test_the_same_work_is_reused_and_any_difference_is_not(project):
         others.append(run())
 
     assert len({first.id, *(one.id for one in others)}) == 8
+
+
+def test_saving_the_notebook_and_its_report_in_the_project_does_not_defeat_reuse(project):
+    def save(source, count):
+        cell = new_code_cell(f"import squadlab\n{source}", execution_count=count)
+        nbformat.write(new_notebook(cells=[cell]), project / "work.ipynb")
+
+    with ScriptedModel(lambda _: "Done.") as scripted:
+        again = partial(squad().run, "Go.", project, model=scripted.model, reuse=True)
+        save("run()", 1)
+        first = again()
+        first.to_html(project / "run.html")
+        save("run()", 2)
+        assert again().id == first.id
+
+        save("other()", 2)
+        second = again()
+        (project / "page.html").write_text("<p>Mine</p>")
+        assert len({first.id, second.id, again().id}) == 3
