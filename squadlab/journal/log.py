@@ -201,7 +201,12 @@ class Journal:
         if isinstance(event, RunStarted):
             self.state = begin(event)
         else:
-            fold(self.state, event)
+            try:
+                fold(self.state, event)
+            except LookupError as error:
+                name = type(event).__name__
+                problem = f"this {name} needs an earlier line that is missing ({error})"
+                raise JournalError(problem) from error
         self.events.append(event)
 
 

@@ -47,8 +47,9 @@ def test_a_journal_of_format_1_opens():
         (SAMPLE + b'{"type":"Teleported"}\n', "no event 'Teleported'"),
         (b"".join([*LINES[:3], b"\0\0\n", *LINES[3:]]), "Line 4 "),
         (SAMPLE + SAMPLE, "one RunStarted"),
+        (b"".join(line for line in LINES if b'"Opened"' not in line), "earlier line .* missing"),
     ],
-    ids=["newer", "resumed by a newer", "unknown event", "damage", "two runs"],
+    ids=["newer", "resumed by a newer", "unknown event", "damage", "two runs", "a gap"],
 )
 def test_what_cannot_be_read_is_named_and_hides_no_other_run(content, named):
     load(SAMPLE)
