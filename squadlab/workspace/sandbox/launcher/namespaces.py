@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import _socket
+import errno
 import os
 import struct
 
@@ -48,7 +49,12 @@ def confine(order: Order) -> None:
 
 def _new_user() -> None:
     user, group = os.geteuid(), os.getegid()
-    call("unshare", _USER)
+    try:
+        call("unshare", _USER)
+    except OSError as error:
+        if error.errno == errno.ENOSPC:  # Its own words would blame the disk.
+            raise OSError("the setting user.max_user_namespaces allows no more") from error
+        raise
     kernel.write("/proc/self/setgroups", "deny")
     kernel.write("/proc/self/uid_map", f"{user} {user} 1")
     kernel.write("/proc/self/gid_map", f"{group} {group} 1")
