@@ -25,7 +25,9 @@ class NewRun(Tab):
     def __init__(self) -> None:
         blank = dict.fromkeys(("objective", "link", "check", "budget"), "")
         super().__init__(**blank, project=str(Path.cwd()))
-        self.put("way", f"template:{FIRST[0]}")
+        self._chosen: dict[str, str] = {}
+        """What the user has set. It outlasts a change of squad."""
+        self._turn_to(f"template:{FIRST[0]}")
 
     def enter(self) -> None:
         templates = {f"template:{one.name}": one.squad for one in gallery()}
@@ -37,16 +39,19 @@ class NewRun(Tab):
         self.__dict__.pop("menu", None)  # The settings may have changed.
         now = next((one for one in listing() if self._stored and one.id == self._stored.id), None)
         if now != self._stored:
-            self.put("way", f"saved:{now.name}" if now else f"template:{FIRST[0]}")
+            self._turn_to(f"saved:{now.name}" if now else f"template:{FIRST[0]}")
 
     def put(self, field: str, text: str) -> None:
-        if field == "way":
-            if not text:
-                return
-            kind, _, name = text.partition(":")
-            self._stored = find(name) if kind == "saved" else None
-            self._take(Squad.of(self._stored.squad) if self._stored else Squad.from_template(name))
-        super().put(field, text)
+        if field != "way":
+            self.fields[field] = self._chosen[field] = text
+        elif text not in ("", self.fields["way"]):
+            self._turn_to(text)
+
+    def _turn_to(self, way: str) -> None:
+        kind, _, name = way.partition(":")
+        self._stored = find(name) if kind == "saved" else None
+        self._take(Squad.of(self._stored.squad) if self._stored else Squad.from_template(name))
+        self.fields |= self._chosen | {"way": way}
 
     def _take(self, squad: Squad) -> None:
         self.squad = squad
@@ -88,7 +93,7 @@ class NewRun(Tab):
 
         def save(name: str) -> str:
             kept = team.replace(name=name).save(overwrite=False)
-            self.put("way", f"saved:{kept.name}")
+            self._turn_to(f"saved:{kept.name}")
             return f"{kept.name} is saved."
 
         name = Blank("name", "Name", text=free_name(team.name))
