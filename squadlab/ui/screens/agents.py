@@ -1,5 +1,7 @@
 """The agent library, and the editor of one of its agents."""
 
+from pathlib import Path
+
 from squadlab.errors import InvalidValueError
 from squadlab.teams.library import library
 from squadlab.ui.screens.agent_form import AgentForm
@@ -31,18 +33,22 @@ class Agents(Tab):
         )
 
     def do_export(self, name: str) -> None:
-        def export(path: str) -> str:
+        def export(path: str, replace: str) -> str:
+            if Path(path).expanduser().exists() and not replace:
+                raise InvalidValueError(f"{path} exists. Choose another path, or tick the box.")
             return f"It is in {library.export_profile(name, path).resolve()}."
 
         path = Blank("path", "Path of the file", text=f"{name}.json")
-        self.panel.push(Prompt(f"Export {name}", "It replaces that file.", "Export", export, path))
+        box = Blank("replace", "Replace the file if it exists", "box")
+        self.panel.push(Prompt(f"Export {name}", "", "Export", export, path, box))
 
     def do_delete(self, name: str) -> None:
         def delete() -> str:
             library.delete(name)
             return f"{name} is deleted."
 
-        self.panel.push(Prompt(f"Delete {name}?", "Squads keep their copy.", "Delete", delete))
+        title = f"Delete the agent {name}?"
+        self.panel.push(Prompt(title, "Squads keep their copy.", "Delete", delete))
 
 
 class AgentEditor(Screen):

@@ -44,7 +44,8 @@ class Gallery(Screen):
             delete_template(name)
             return f"The template {name} is deleted."
 
-        self.panel.push(Prompt(f"Delete {name}?", "Squads made from it stay.", "Delete", delete))
+        title = f"Delete the template {name}?"
+        self.panel.push(Prompt(title, "Squads made from it stay.", "Delete", delete))
 
 
 def import_prompt(answered: Callable[[str], str]) -> Prompt:

@@ -88,7 +88,7 @@ class SavedSquads(Tab):
         kept = (
             "Its runs and its workspace stay." if boxes else "Its runs stay. Its memory does not."
         )
-        self.panel.push(Prompt(f"Delete {old.name}?", kept, "Delete", delete, *boxes))
+        self.panel.push(Prompt(f"Delete the squad {old.name}?", kept, "Delete", delete, *boxes))
 
 
 class Browser(Screen):

@@ -126,6 +126,11 @@ class Prompt(Screen):
         return any(self.fields[blank.name] != blank.text for blank in self.blanks)
 
     def do_confirm(self, _: str) -> None:
-        notice = self.answered(**self.fields)
+        texts = {name: text.strip() for name, text in self.fields.items()}
+        for blank in self.blanks:
+            if blank.kind != "box" and not texts[blank.name]:
+                self.focus = blank.name
+                raise InvalidValueError(f"Fill in the {blank.label.lower()}.")
+        notice = self.answered(**texts)
         if self.panel.screen is self:
             self.leave(notice)
