@@ -28,13 +28,13 @@ class History(Tab):
     def listing(self) -> tuple[list[dict[str, Any]], int]:
         """The runs on show, live ones first, and how many more match."""
         frame = runs()
-        texts = frame["objective"] + " " + frame["squad"] + " " + frame["status"]
+        frame = frame.assign(word=frame["status"].replace(STATUSES).str.capitalize())
+        texts = frame["objective"].str.cat(frame[["squad", "status", "word", "run"]], sep=" ")
         frame = frame[texts.str.contains(self.fields["search"].strip(), case=False, regex=False)]
         frame = frame.assign(live=frame["status"].isin(["running", "waiting"]))
         rows = records(frame.sort_values("live", ascending=False, kind="stable").head(self.shown))
         for row in rows:
-            row["word"] = STATUSES.get(row["status"], row["status"].title())
-            row["when"] = f"{row['started'].to_pydatetime().astimezone():%d %b %H:%M}"
+            row["when"] = f"{row['started'].to_pydatetime().astimezone():%d %b %Y, %H:%M}"
         return rows, len(frame) - len(rows)
 
     def show(self, run: Run) -> None:

@@ -4,10 +4,11 @@ from pathlib import Path
 from typing import Any
 
 from squadlab.errors import InvalidValueError, SquadlabError
-from squadlab.scheduling.jobs import load_schedule, schedules
+from squadlab.scheduling.jobs import Job, load_schedule, schedules
 from squadlab.scheduling.making import NOT_TICKING, draft
 from squadlab.scheduling.ticker import is_ticking
 from squadlab.scheduling.timing import timing
+from squadlab.scheduling.work import SquadWork
 from squadlab.teams.defaults import STARTER
 from squadlab.teams.saved import squads
 from squadlab.ui.screens.history import records
@@ -24,6 +25,12 @@ PRESETS = {
 }
 
 
+def _in_words(job: Job) -> dict[str, str]:
+    work = job.schedule.order.work
+    does = work.objective if isinstance(work, SquadWork) else str(work.notebook)
+    return {"does": does, "next": job.next_in_words(1)[0]}
+
+
 class Timetable(Tab):
     """Its controls name a schedule by its id."""
 
@@ -32,8 +39,7 @@ class Timetable(Tab):
 
     @property
     def listing(self) -> list[dict[str, Any]]:
-        rows = records(schedules())
-        return [row | {"next": load_schedule(row["id"]).next_in_words(1)[0]} for row in rows]
+        return [row | _in_words(load_schedule(row["id"])) for row in records(schedules())]
 
     @property
     def firings(self) -> list[dict[str, Any]]:
@@ -48,6 +54,10 @@ class Timetable(Tab):
 
     def do_history(self, job: str) -> None:
         self.opened = "" if job == self.opened else job
+
+    def do_open(self, run_id: str) -> None:
+        self.do_tab("history")
+        self.bench.history.do_open(run_id)
 
     def do_pause(self, job: str) -> None:
         load_schedule(job).pause()
@@ -67,7 +77,8 @@ class Timetable(Tab):
             return f"{name} is deleted."
 
         box = Blank("history", "Also delete its reports and notebooks", "box")
-        self.panel.push(Prompt(f"Delete {name}?", "Its runs stay.", "Delete", delete, box))
+        title = f"Delete the schedule {name}?"
+        self.panel.push(Prompt(title, "Its runs stay.", "Delete", delete, box))
 
 
 class ScheduleForm(Screen):
