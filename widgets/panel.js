@@ -5,12 +5,16 @@ const ARROWS = { ArrowDown: 1, ArrowRight: 1, ArrowUp: -1, ArrowLeft: -1 };
 const REFERENCES = ["id", "for", "list", "aria-describedby", "aria-labelledby"];
 const SHAKE = { translate: ["0", "-6px", "6px", "-4px", "4px", "0"] };
 
+const identity = ({ dataset }) => `${dataset.do} ${dataset.about}`;
+
 class Desk {
   name = `sl${Math.random().toString(36).slice(2)}`;
   sent = 0;
   /** The last request of this view that the kernel has yet to answer. */
   awaited = null;
   guests = new Map();
+  /** The control last clicked on each screen, which gets the focus back after a dialog. */
+  openers = new Map();
 
   constructor(model, host) {
     Object.assign(this, { model, host });
@@ -35,11 +39,12 @@ class Desk {
       for (const one of fresh.querySelectorAll(`[${name}]`)) one.setAttribute(name, this.name + one.getAttribute(name));
     }
     morph(this.stage, fresh);
+    const opener = screen === this.screen ? null : this.openers.get(screen);
     this.screen = screen;
     if (seen === this.awaited) this.settle();
     if (!this.awaited) this.fill();
     this.seat();
-    if (mine && (hadFocus || document.activeElement === document.body)) this.point(focus, hadFocus);
+    if (mine && (hadFocus || document.activeElement === document.body)) this.point(focus, hadFocus, opener);
   }
 
   settle() {
@@ -76,14 +81,15 @@ class Desk {
     }
   }
 
-  point(key, hadFocus) {
+  point(key, hadFocus, opener) {
     const find = (wanted) => this.own("[data-key]").find((one) => one.dataset.key === wanted);
     const active = document.activeElement;
     if (key === "shake" && !matchMedia("(prefers-reduced-motion)").matches) {
       this.root.querySelector(".sl-pane").animate(SHAKE, 300);
     }
     const lost = hadFocus && (!this.root.contains(active) || active.disabled);
-    (find(key) ?? (lost ? (find("title") ?? this.own("[aria-selected=true]")[0]) : null))?.focus();
+    const back = this.own("button:enabled").find((one) => identity(one) === opener);
+    (find(key) ?? (lost ? (back ?? find("title") ?? this.own("[aria-selected=true]")[0]) : null))?.focus();
   }
 
   send(message) {
@@ -94,7 +100,9 @@ class Desk {
   }
 
   poll() {
-    if (!this.awaited && this.root.isConnected && this.own("[data-poll]").length) this.send({ do: "poll" });
+    if (this.awaited || !this.root.isConnected || !this.own("[data-poll]").length) return;
+    this.send({ do: "poll" });
+    clearTimeout(this.timer); // The reader asked for nothing, so a busy kernel is no news.
   }
 
   touched({ target }) {
@@ -108,6 +116,7 @@ class Desk {
     else if (control?.matches("[data-copy]")) this.copy(control);
     else if (control && !control.ariaBusy) {
       control.ariaBusy = "true";
+      this.openers.set(this.screen, identity(control));
       this.send({ do: control.dataset.do, about: control.dataset.about });
     }
   }

@@ -7,7 +7,7 @@ const SHOWN = "squadlab-run-shown";
 class View {
   constructor(link) {
     this.link = link;
-    this.root = parse(`<div class="sl mathjax_ignore" data-lm-suppress-shortcuts="true"></div>`);
+    this.root = parse(`<div class="sl mathjax_ignore" data-lm-suppress-shortcuts="true" tabindex="-1" style="outline: 0"></div>`);
     this.notice = parse(`<p class="sl-callout sl-notice" role="alert"></p>`);
     this.root.addEventListener("click", (event) => this.clicked(event));
     this.root.addEventListener("submit", (event) => this.submitted(event));
@@ -24,6 +24,7 @@ class View {
   }
 
   place(parts) {
+    const focused = this.root.contains(document.activeElement) && document.activeElement;
     const entries = this.root.querySelector(".sl-panel[data-shown] .sl-entries");
     const atEnd = entries && entries.scrollHeight - entries.scrollTop < entries.clientHeight + 8;
     for (const [key, parent, html] of parts) {
@@ -41,6 +42,7 @@ class View {
       if (part.element.parentNode !== home) home.append(part.element);
     }
     if (atEnd) entries.scrollTop = entries.scrollHeight;
+    if (focused && !focused.checkVisibility()) this.root.focus({ preventScroll: true });
     this.grow();
   }
 

@@ -176,3 +176,15 @@ def test_a_reload_recovers_live_and_ended_runs_and_the_file_needs_no_kernel(note
     expect(status(live)).to_have_text("Ready for review")
     click(ended, "Accept")
     expect(status(ended)).to_have_text("Accepted")
+
+
+def test_a_plan_is_approved_by_keyboard_and_the_focus_stays_in_the_view(notebook):
+    cell = notebook.run(
+        "squad, _ = job(gate('Done.'), lead=[call('hand_off', agent='Dev', text='Add')])\n"
+        "squad.replace(approve_plan=True).start('Fix the sum')"
+    )
+    cell.get_by_role("button", name="Approve").press("Enter")
+    expect(status(cell)).to_have_text("Running")
+    expect(cell.locator(".sl:focus-within")).to_have_count(1)
+    click(cell, "Stop")
+    expect(status(cell)).to_have_text("Stopped")

@@ -91,3 +91,14 @@ def test_a_click_beside_a_dialog_loses_no_change(notebook):
     cell.locator(".sl-backdrop").click(position={"x": 5, "y": 60})
     expect(cell.get_by_role("status")).to_contain_text("still here")
     expect(cell.locator(".sl-tag")).to_have_count(3)
+
+
+def test_dialogs_are_accessible_and_give_the_focus_back(notebook):
+    cell = notebook.run("sl.workbench()")
+    for tab, opener in (("Schedules", "New schedule"), ("Agents", "Export")):
+        cell.get_by_role("tab", name=tab).click()
+        click(cell, opener)
+        expect(cell.get_by_role("dialog")).to_be_visible()
+        assert accessibility_faults(notebook.page) == []
+        notebook.page.keyboard.press("Escape")
+        expect(cell.get_by_role("button", name=opener).first).to_be_focused()
