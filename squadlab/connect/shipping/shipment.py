@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from squadlab.background import block_on
+from squadlab.connect.shipping.privacy import Privacy
 from squadlab.connect.shipping.remote import Remote
-from squadlab.connect.shipping.transplant import Transplant, own_edits, since
+from squadlab.connect.shipping.transplant import Transplant, entangled, own_edits, since
 from squadlab.connect.trackers import github, gitlab
-from squadlab.connect.trackers.links import repo_of
+from squadlab.connect.trackers.links import push_target
 from squadlab.errors import ConflictError, InvalidValueError, RunError
 from squadlab.workspace.edits import Edit, edits_between
 from squadlab.workspace.git import Git
@@ -32,7 +33,7 @@ class Work:
 
 class Shipment:
     def __init__(self, work: Work, remote: str, base: str | None) -> None:
-        repo = repo_of(work.root, remote, "A pull request needs a remote on GitHub or GitLab")
+        repo = push_target(work.root, remote)
         repo.site.require_token("open a pull request")
         self._work, self._git, self._remote = work, Git.users(work.root), Remote(work.root, remote)
         self.requests = _REQUESTS[repo.site.tracker](repo)
@@ -63,13 +64,18 @@ class Shipment:
 
         The first choice is the newest one that the squad had, since that is what was checked.
         """
-        work = self._work
-        changes = Transplant(
-            self._git, own_edits(work.repository, self._git, work.snapshot, commit)
-        )
-        head = head_at(Git.private(work.repository.git_dir), work.snapshot)
+        work, ours = self._work, Git.private(self._work.repository.git_dir)
+        edits = own_edits(work.repository, self._git, work.snapshot, commit)
+
+        def onto(parent: str) -> tuple[str, str]:
+            own = Transplant(self._git, edits).onto(parent, message)
+            if paths := Privacy(self._git, ours, work.snapshot, edits).exposed(parent, own):
+                raise entangled(paths)
+            return parent, own
+
+        head = head_at(ours, work.snapshot)
         shared = head and self._git.attempt("merge-base", head, self._tip).stdout.decode().strip()
         if shared:
             with suppress(ConflictError):
-                return shared, changes.onto(shared, message)
-        return self._tip, changes.onto(self._tip, message)
+                return onto(shared)
+        return onto(self._tip)

@@ -15,9 +15,6 @@ from squadlab.workspace.export import as_user
 from squadlab.workspace.git import Git
 from squadlab.workspace.repository import Repository
 
-TELLING = 12
-"""A shorter line, such as `return None`, is no sign that it was copied."""
-
 
 def own_edits(repository: Repository, git: Git, snapshot: str, commit: str) -> list[Edit]:
     """From the repository's root, and through the user's filters, as `accept()` commits them.
@@ -52,12 +49,11 @@ class Transplant:
             git.run("read-tree", parent)
             published = self._versions(git)
             merged = {edit.path: self._merged(edit, published, folder) for edit in self.edits}
-            self._refuse_moved_lines(published, merged)
             git.set_entries(self._entries(merged, "0" * len(parent)))
             tree = git.line("write-tree", "--missing-ok")
         changed = set(git.records("diff-tree", "-r", "-z", "--name-only", parent, tree))
         if displaced := changed - merged.keys():  # A file where a folder was, or the reverse.
-            raise _entangled(sorted(displaced))
+            raise entangled(sorted(displaced))
         return git.commit(tree, [parent], message) if changed else parent
 
     def _versions(self, git: Git) -> dict[str, Version]:
@@ -74,22 +70,14 @@ class Transplant:
         if there in (old, new):
             return new
         if not (there and old and new) or {there.mode, old.mode, new.mode} - {FILE, EXECUTABLE}:
-            raise _entangled([edit.path])
+            raise entangled([edit.path])
         sides = {folder / "there": there, folder / "old": old, folder / "new": new}
         for file, version in sides.items():
             file.write_bytes(version.content)
         done = self.git.attempt("merge-file", "--stdout", *map(str, sides))
         if done.returncode:
-            raise _entangled([edit.path])
+            raise entangled([edit.path])
         return Version(there.mode if old.mode == new.mode else new.mode, done.stdout)
-
-    def _refuse_moved_lines(
-        self, published: dict[str, Version], merged: dict[str, Version | None]
-    ) -> None:
-        """Private lines that the squad moved merge cleanly: they look like lines that it wrote."""
-        private = _lines(*(edit.old for edit in self.edits)) - _lines(*published.values())
-        if leaking := [path for path, version in merged.items() if private & _lines(version)]:
-            raise _entangled(leaking)
 
     def _entries(
         self, merged: dict[str, Version | None], nothing: str
@@ -103,12 +91,7 @@ class Transplant:
         ]
 
 
-def _lines(*versions: Version | None) -> set[bytes]:
-    lines = (line.strip() for one in versions if one for line in one.content.splitlines())
-    return {line for line in lines if len(line) >= TELLING}
-
-
-def _entangled(paths: list[str]) -> ConflictError:
+def entangled(paths: list[str]) -> ConflictError:
     return ConflictError(
         f"Nothing was pushed. The squad's changes to {some(paths)} cannot be separated from a "
         "version that the remote branch does not have: your uncommitted or unpushed work, or "

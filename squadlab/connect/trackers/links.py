@@ -136,9 +136,9 @@ def repo_of(project: Path | None, remote: str, why: str) -> Repo:
         raise InvalidValueError(f"{why}, but there is no project. Give one, or the full URL.")
     git = Git.users(project)
     # The first is the address as it was typed, the second as `insteadOf` rewrites it.
-    asked = (("config", "--get", f"remote.{remote}.url"), ("remote", "get-url", "--", remote))
+    asked = (("config", "--get-all", f"remote.{remote}.url"), ("remote", "get-url", "--", remote))
     for question in asked:
-        address = git.attempt(*question).stdout.decode(errors="replace").strip()
+        address = next(iter(_addresses(git, *question)), "")  # Git fetches from the first.
         if not address:
             raise InvalidValueError(f"{why}, but {project} has no git remote called {remote}.")
         if repo := _repo_at(address):
@@ -147,6 +147,25 @@ def repo_of(project: Path | None, remote: str, why: str) -> Repo:
         f"{why}, but {remote} is {public_url(address)}, which is not on the GitHub or GitLab host "
         "that is set up. For a server of your own, set GITHUB_SERVER_URL or GITLAB_URL."
     )
+
+
+def push_target(project: Path, remote: str) -> Repo:
+    """What is known to be published is what the remote fetches, so it must push there too."""
+    repo = repo_of(project, remote, "A pull request needs a remote on GitHub or GitLab")
+    addresses = _addresses(Git.users(project), "remote", "get-url", "--push", "--all", "--", remote)
+    typed = _addresses(Git.users(project), "config", "--get-all", f"remote.{remote}.pushurl")
+    for known in (addresses, typed):
+        urls = [found.url for found in map(_repo_at, known) if found]
+        if urls and repo.url.casefold() not in map(str.casefold, urls):
+            raise InvalidValueError(
+                f"{remote} fetches from {repo.url} but pushes to {urls[0]}, so nothing was "
+                "pushed. Give remote= one that fetches from where it pushes."
+            )
+    return repo
+
+
+def _addresses(git: Git, *question: str) -> list[str]:
+    return git.attempt(*question).stdout.decode(errors="replace").splitlines()
 
 
 def _repo_at(address: str) -> Repo | None:

@@ -8,6 +8,8 @@ from squadlab.testing import ScriptedModel, call
 from tests.squads import BROKEN, FIXED, HAND_OFF, git, squad, write
 
 PRIVATE = "PLAN = 'buy the competitor'\n"
+SHORT = "PIN = 4711\n"
+PASSAGE = "".join(f"STEP_{number} = 'buy the competitor'\n" for number in range(5))
 GAP = "\n# one\n# two\n# three\n\n"
 
 
@@ -100,8 +102,23 @@ def test_what_the_user_commits_to_the_accepted_branch_stays_home(work, project, 
         ({"new.py": PRIVATE}, [write(PRIVATE + FIXED, "new.py")]),
         ({"new.py": PRIVATE}, [call("delete_file", path="new.py"), write(PRIVATE, "renamed.py")]),
         ({"calc.py": PRIVATE + BROKEN}, [write(BROKEN), write(PRIVATE, "moved.py")]),
+        ({"new.py": SHORT}, [call("delete_file", path="new.py"), write(SHORT, "renamed.py")]),
+        ({"calc.py": SHORT + BROKEN}, [write(BROKEN), write(SHORT.lower(), "moved.py")]),
+        ({"calc.py": SHORT + BROKEN}, [write(BROKEN + SHORT)]),
+        ({"new.py": PRIVATE}, [write(PRIVATE, "copy.py")]),
+        ({"new.py": PASSAGE}, [write(FIXED + PASSAGE)]),
     ],
-    ids=["changed", "untracked", "renamed", "moved"],
+    ids=[
+        "changed",
+        "untracked",
+        "renamed",
+        "moved",
+        "short",
+        "respelled",
+        "shifted",
+        "copy",
+        "part",
+    ],
 )
 def test_changes_to_private_work_are_refused_until_it_is_pushed(
     work, project, origin, github, private, calls
@@ -115,6 +132,22 @@ def test_changes_to_private_work_are_refused_until_it_is_pushed(
     assert (branches(origin), github.writes) == (["main"], [])
     commit(project, name, text, push=True)
     assert result.open_pr().endswith("/pull/1")
+
+
+def test_lines_that_private_work_merely_shares_do_not_stop_it(work, project):
+    imports = "import numpy as np\nimport pandas as pd\n"
+    commit(project, "header.txt", PASSAGE, push=True)
+    (project / "scratch.py").write_text(PASSAGE + imports + PRIVATE)
+    (project / "calc.py").write_text("pass\n" + GAP + BROKEN)
+    calls = write("pass\n" + GAP + FIXED + "pass\n"), write(PASSAGE + imports, "new.py")
+    assert work(*calls).recommended.open_pr().endswith("/pull/1")
+
+
+def test_a_remote_that_pushes_to_another_repository_is_refused(work, project, origin, github):
+    git(project, "config", "remote.origin.pushurl", f"{github.url}/me/public.git")
+    with pytest.raises(InvalidValueError, match=r"acme/shop but pushes to .*/me/public"):
+        work().recommended.open_pr()
+    assert (branches(origin), github.writes) == (["main"], [])
 
 
 def test_a_subfolder_with_windows_line_endings_ships_as_git_would_commit_it(work, project, origin):
