@@ -12,6 +12,9 @@ from squadlab.values.ticket import Tracker
 
 TRACKERS: tuple[Tracker, ...] = get_args(Tracker)
 ASSIGN_TOKEN = "COPILOT_ASSIGN_TOKEN"
+_ENTERPRISE_TOKENS = ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
+_GITLAB_HOSTS = ("GITLAB_HOST", "GL_HOST", "CI_SERVER_URL")
+"""Where glab and GitLab's pipelines name the server that GITLAB_TOKEN is for."""
 URL_VARIABLES: dict[Tracker, str] = {
     "GitLab": "GITLAB_URL",
     "GitHub": "GITHUB_SERVER_URL",
@@ -65,6 +68,8 @@ def site(tracker: Tracker) -> Site | None:
 
 def assigning_site(github: Site) -> Site:
     """The same GitHub, with the token for assigning Copilot if there is one."""
+    if github.token_variables == _ENTERPRISE_TOKENS:  # Like GITHUB_TOKEN, it is for github.com.
+        return github
     return replace(github, token_variables=(ASSIGN_TOKEN, *github.token_variables))
 
 
@@ -74,14 +79,14 @@ def _github() -> Site:
     name = urlsplit(web).hostname or ""
     in_the_cloud = name == "github.com" or name.endswith(".ghe.com")
     api = _url("GITHUB_API_URL") or (f"https://api.{name}" if in_the_cloud else f"{web}/api/v3")
-    if in_the_cloud or chosen:
-        return Site("GitHub", web, api, ("GITHUB_TOKEN", "GH_TOKEN"))
     # Whoever uses gh with a server of their own keeps the usual variables for github.com.
-    return Site("GitHub", web, api, ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"))
+    own = any(map(from_environment, _ENTERPRISE_TOKENS)) and host in (None, web)
+    usual = in_the_cloud or (chosen and not own)
+    return Site("GitHub", web, api, ("GITHUB_TOKEN", "GH_TOKEN") if usual else _ENTERPRISE_TOKENS)
 
 
 def _gitlab() -> Site:
-    web = _url("GITLAB_URL") or _host("GITLAB_HOST") or "https://gitlab.com"
+    web = _url("GITLAB_URL") or next(filter(None, map(_host, _GITLAB_HOSTS)), "https://gitlab.com")
     return Site("GitLab", web, f"{web}/api/v4", ("GITLAB_TOKEN",))
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from squadlab.connect.trackers.links import parse_link, parse_links
 from squadlab.connect.trackers.mentions import asks_for_more, links_in
-from squadlab.connect.trackers.sites import site
+from squadlab.connect.trackers.sites import assigning_site, site
 from squadlab.errors import InvalidValueError
 from tests.squads import git
 
@@ -110,3 +110,21 @@ def test_the_token_for_github_com_does_not_go_to_the_server_in_gh_host(monkeypat
     monkeypatch.setenv("GH_HOST", "hub.test")
     monkeypatch.setenv("GH_ENTERPRISE_TOKEN", "its-own")
     assert (site("GitHub").api, site("GitHub").token) == (f"{HUB}/api/v3", "its-own")
+    monkeypatch.setenv("COPILOT_ASSIGN_TOKEN", "classic")
+    assert assigning_site(site("GitHub")).token == "its-own"
+    monkeypatch.setenv("GITHUB_SERVER_URL", HUB)
+    assert site("GitHub").token == "its-own"
+    monkeypatch.setenv("GITHUB_SERVER_URL", "https://other.test")
+    assert site("GitHub").token != "its-own"
+
+
+@pytest.mark.parametrize("variable", ["GITLAB_HOST", "GL_HOST", "CI_SERVER_URL"])
+def test_the_token_for_a_gitlab_of_your_own_stays_with_it(monkeypatch, variable):
+    monkeypatch.delenv("GITLAB_URL")
+    monkeypatch.setenv(variable, LAB)
+    assert site("GitLab").api == f"{LAB}/api/v4"
+
+
+def test_a_mirror_that_origin_also_pushes_to_is_not_where_its_issues_are(cloned):
+    git(cloned, "remote", "set-url", "--add", "origin", "git@lab.test:backup/shop.git")
+    assert parse_link("#12", cloned).url == f"{HUB}/acme/shop/issues/12"
