@@ -4,7 +4,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from squadlab.connect.agents.presets import SECRET, Preset, preset_of
+from squadlab.connect.agents.presets import Preset, is_secret, preset_of
 from squadlab.values.coding_agent import CodingAgent
 
 
@@ -39,7 +39,7 @@ class Launch:
     def secrets(self) -> set[str]:
         """The values that it gets and that must never be shown."""
         given = self.environment.items()
-        return {value for name, value in given if name in self.variables or SECRET.search(name)}
+        return {value for name, value in given if name in self.variables or is_secret(name, value)}
 
     @property
     def arguments(self) -> list[str]:

@@ -8,8 +8,18 @@ from typing import Literal
 
 from squadlab.values.coding_agent import CodingAgent, name_of
 
-SECRET = re.compile(r"(^|_)(KEY|APIKEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?|PAT)(_|$)", re.I)
+_SECRET_NAME = re.compile(
+    r"(?i)((^|_)(KEYS?|PASS|PAT|DSN)|_PWD|APIKEY|TOKEN|SECRETS?|PASS(WORD|WD|PHRASE)|CREDENTIALS?)"
+    r"(_|$)"
+)
+_URL_WITH_PASSWORD = re.compile(r"://[^/\s:@]*:[^/\s]+@")
 _LOCATES_A_REPOSITORY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
+
+
+def is_secret(name: str, value: str) -> bool:
+    """A proxy's login does not count: without it, an agent would not reach its model."""
+    has_password = _URL_WITH_PASSWORD.search(value) and not name.lower().endswith("_proxy")
+    return bool(has_password or _SECRET_NAME.search(name))
 
 
 @dataclass(frozen=True)
@@ -37,7 +47,7 @@ class Preset:
             for name, value in os.environ.items()
             if name in named
             or name.startswith(self.own_keys)
-            or not (SECRET.search(name) or name in _LOCATES_A_REPOSITORY)
+            or not (is_secret(name, value) or name in _LOCATES_A_REPOSITORY)
         }
         # squadlab's tools are served on the loopback interface.
         direct = ",".join(filter(None, [kept.get("no_proxy") or kept.get("NO_PROXY"), "127.0.0.1"]))

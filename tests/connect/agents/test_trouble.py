@@ -122,6 +122,16 @@ def test_statuses_say_which_presets_can_be_used(stage, monkeypatch):
     assert "GEMINI_API_KEY" in found["gemini"].fix
 
 
+def test_passwords_are_withheld_however_their_variables_are_named(monkeypatch):
+    login = "scheme://me:hunter2@db.test/x"
+    secrets = dict.fromkeys(["PGPASSWORD", "MYSQL_PWD", "SMTP_PASS", "API_KEYS"], "hunter2")
+    secrets |= {"DATABASE_URL": login}
+    needed = {"https_proxy": login, "PWD": "/", "SSH_ASKPASS": "ask", "MAX_TOKENS": "9"}
+    for name, value in (secrets | needed).items():
+        monkeypatch.setenv(name, value)
+    assert Launch(("agent",)).environment.keys() & (secrets | needed).keys() == needed.keys()
+
+
 def test_a_model_name_cannot_become_another_flag():
     launch = Launch("copilot", model="--yolo", effort="low")
     assert launch.arguments == ["--acp", "--model=--yolo", "--reasoning-effort=low"]
