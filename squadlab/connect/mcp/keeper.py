@@ -11,6 +11,8 @@ import subprocess
 import sys
 import threading
 from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
 
 GRACE_SECONDS = 1
 _SET_CHILD_SUBREAPER = 36
@@ -18,7 +20,11 @@ _SET_CHILD_SUBREAPER = 36
 
 def kept(command: Sequence[str]) -> list[str]:
     """The command line that runs `command` under a keeper."""
-    return [sys.executable, "-P", __file__, str(os.getpid()), *command]
+    # The keeper gets the program's environment, which may lack the PYTHONPATH that leads to psutil.
+    psutil = find_spec("psutil")
+    assert psutil and psutil.origin
+    packages = str(Path(psutil.origin).parents[1])
+    return [sys.executable, "-P", __file__, packages, str(os.getpid()), *command]
 
 
 def _keep(parent: int, command: Sequence[str]) -> int:
@@ -59,4 +65,5 @@ def _end_all(child: "subprocess.Popen[bytes]") -> None:
 
 
 if __name__ == "__main__":
-    sys.exit(_keep(int(sys.argv[1]), sys.argv[2:]))
+    sys.path.append(sys.argv[1])
+    sys.exit(_keep(int(sys.argv[2]), sys.argv[3:]))
