@@ -11,7 +11,7 @@ from squadlab.connect.trackers.sites import TRACKERS, site
 from squadlab.errors import SquadlabError
 from squadlab.home import home, private_folder
 from squadlab.journal.outcome import some
-from squadlab.providers.catalog import reachable
+from squadlab.providers.catalog import TIER_NAMES, chosen_default, named, reachable, validate
 from squadlab.providers.endpoints import REMOTE, key_variable
 from squadlab.scheduling import store
 from squadlab.scheduling.ticker import is_ticking
@@ -47,6 +47,7 @@ def findings() -> list[Finding]:
         ("machine", "sandbox"): _sandbox,
         ("machine", "scheduler"): _scheduler,
         ("models", "any model"): _models,
+        ("models", "default model"): _default_model,
         ("keys", "keys"): _keys,
         ("coding agents", "coding agents"): _agents,
     }
@@ -94,6 +95,13 @@ def _models() -> Iterator[Finding]:
         yield Finding("models", "any model", "ok", some(models, 3))
     else:
         yield Finding("models", "any model", "problem", "none is set up", _NO_MODEL)
+
+
+def _default_model() -> Iterator[Finding]:
+    """Other models being within reach does not help a run that names none."""
+    if (chosen := chosen_default()) and chosen not in TIER_NAMES:
+        validate(model := named(chosen))
+        yield Finding("models", "default model", "ok", model.id)
 
 
 def _keys() -> Iterator[Finding]:

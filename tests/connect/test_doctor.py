@@ -52,3 +52,13 @@ def test_it_knows_whether_the_scheduler_ticks():
     assert "squadlab schedule install" in findings().loc["scheduler", "fix"]
     tick()
     assert findings().loc["scheduler", "status"] == "ok"
+
+
+@pytest.mark.parametrize(
+    ("model", "status"),
+    [("anthropic/claude-sonnet-5-6", "ok"), ("openai/gpt-5", "problem"), ("nonsense", "problem")],
+)
+def test_a_default_model_that_would_stop_runs_is_a_problem(monkeypatch, model, status):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
+    monkeypatch.setenv("SQUADLAB_MODEL", model)
+    assert findings().loc["default model", "status"] == status
