@@ -13,6 +13,8 @@ from squadlab.report import words
 _TURNS: dict[type, str | None] = {Opened: "planning", RoundPlanned: None, RoundEnded: "judging"}
 """What the lead does from each of these events on."""
 _SHEET = 200
+_CUT_SHORT = ("cancelled", "interrupted")
+"""The run stopped under such a call, which is no fault of the model."""
 
 
 class Bar(NamedTuple):
@@ -40,7 +42,7 @@ def bars(journal: Journal, since: float) -> Iterator[Bar]:
         if (call.ended or since) >= since:
             who = call.conversation
             span = (call.started, call.ended, _call_title(call))
-            failed, sheet = bool(call.error), f"call:{n // _SHEET}"
+            failed, sheet = call.error not in (None, *_CUT_SHORT), f"call:{n // _SHEET}"
             yield Bar(f"call:{n}", who.lane, "call", *span, who.id, failed, sheet=sheet)
     for n, use in enumerate(state.tool_uses):
         if (use.ended or since) >= since:
@@ -59,7 +61,7 @@ def _call_title(call: Call) -> str:
     if call.cost is not None:
         facts.append(outcome.dollars(call.cost))
     if call.error:
-        facts.append(f"failed: {words.line(call.error)}")
+        facts.append("failed: " * (call.error not in _CUT_SHORT) + words.line(call.error))
     return " · ".join(facts)
 
 
