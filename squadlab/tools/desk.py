@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 from squadlab.background import finish, in_thread
-from squadlab.errors import RunError, WorkspaceError
+from squadlab.errors import RunError, ToolError, WorkspaceError
 from squadlab.tools.excerpt import ends, with_reasons
 from squadlab.tools.place import Place, locate
 from squadlab.tools.site import Site
@@ -51,7 +51,12 @@ class Desk:
         if project and path.startswith(f"{project}{os.sep}"):  # As the objective may spell it.
             path = os.path.relpath(path, project)
         readable = () if write else self.site.readable
-        return locate(path, self._root, (*granted, *readable), follow)
+        place = locate(path, self._root, (*granted, *readable), follow)
+        if place.root != self._root:
+            for folder in self.site.closed(write=write):
+                if place.touches(folder, write=write):
+                    raise ToolError(f"{path} is refused: the grant of {place.root} omits {folder}.")
+        return place
 
     def note_written(self, place: Place) -> None:
         self._littered = True

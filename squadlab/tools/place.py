@@ -29,6 +29,12 @@ class Place:
     def path(self) -> Path:
         return Path(self.root, *self.parts)
 
+    def touches(self, folder: Path, *, write: bool) -> bool:
+        """Whether it is in a folder below its root. A move or a delete also takes what it holds."""
+        if Path(self.root) not in folder.parents:
+            return False
+        return self.path.is_relative_to(folder) or (write and self.path in folder.parents)
+
     @contextlib.contextmanager
     def pinned(self, create: bool = False) -> Iterator[tuple[str, int | None]]:
         """The name and its folder's descriptor, reached without following a link.
@@ -75,7 +81,7 @@ def locate(path: str, worktree: str, others: Sequence[str] = (), follow: bool = 
         real = os.path.realpath(joined)
     else:
         real = os.path.join(os.path.realpath(folder), name)  # noqa: PTH118
-    for root in (worktree, *others):
+    for root in (worktree, *sorted(others, key=len, reverse=True)):
         if real == root or real.startswith(root.rstrip(os.sep) + os.sep):
             parts = tuple(filter(None, real[len(root) :].split(os.sep)))  # noqa: PTH206
             if any(part.casefold() == ".git" for part in parts):

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from squadlab.background import in_thread
+from squadlab.home import home
 from squadlab.values.change import Change
 from squadlab.values.masking import masked
 from squadlab.values.options import Input, RunOptions
@@ -62,6 +63,12 @@ class Site:
         python = find_python(self.project, self.options.python)
         original = Path(self.options.original) if self.options.original else self.project
         return asyncio.ensure_future(in_thread(find_environment, original, python))
+
+    def closed(self, *, write: bool) -> list[Path]:
+        """What a grant of a folder above does not open. As for commands, the closest rule wins."""
+        read_only = self.readable if write else ()
+        folders = (Path.home(), home(), self.project, self.options.original, *read_only)
+        return [Path(folder).resolve() for folder in folders if folder]
 
     def places_of(self, given: Input) -> list[str]:
         """An input that was left out of the project is also where the project's code expects it."""

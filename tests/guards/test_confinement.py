@@ -11,7 +11,7 @@ from squadlab.run.cleaning import clean
 from squadlab.testing import call
 from squadlab.workspace.repository import Repository
 from squadlab.workspace.sandbox import confinement
-from tests.squads import FIXED, git, use_tools, write
+from tests.squads import FIXED, git, make_project, use_tools, write
 from tests.workspace.projects import tripwire
 
 PRIVATE = "for the user alone"
@@ -49,6 +49,27 @@ def test_file_tools_cannot_leave_the_worktree(project, private):
 
     assert [result.is_error for result in journaled(run)] == [True] * len(tries)
     assert [file.read_text() for file in private.parent.iterdir()] == [PRIVATE]
+
+
+def test_granting_a_folder_opens_neither_the_project_nor_the_data_in_it(tmp_path, monkeypatch):
+    monkeypatch.setenv("SQUADLAB_HOME", str(data := tmp_path / "data"))
+    project = make_project(tmp_path / "code" / "app", {"notes": PRIVATE, "raw/a": "Given."})
+    tries = [
+        call("list_files", path=data / "runs"),
+        write("x", data / "planted"),
+        call("read_file", path=f"{tmp_path}/./code/app/notes"),
+        write("x", f"{tmp_path}/./code/app/notes"),
+        call("move_file", path=tmp_path / "code", to=tmp_path / "moved"),
+        call("delete_file", path=tmp_path / "code"),
+        write("x", tmp_path / "shelf" / "a"),
+    ]
+    granted = [write("x", tmp_path / "new"), call("read_file", path=f"{tmp_path}/./code/app/raw/a")]
+    (tmp_path / "shelf").mkdir()
+    allow = [f"write:{tmp_path}", project / "raw", tmp_path / "shelf"]
+    run, _ = use_tools(project, [*tries, *granted], allow=allow)
+
+    assert [result.is_error for result in journaled(run)] == [True] * len(tries) + [False] * 2
+    assert (project / "notes").read_text() == PRIVATE
 
 
 def test_commands_cannot_touch_what_is_the_users(project, private, home, monkeypatch):
