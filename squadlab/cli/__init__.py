@@ -1,5 +1,6 @@
 """The squadlab command. Each subcommand imports what it needs, so that `--help` is instant."""
 
+import warnings
 from typing import Any
 
 import click
@@ -21,6 +22,7 @@ from squadlab.errors import SquadlabError
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
+        warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
         try:
             return super().invoke(ctx)
         except SquadlabError as error:

@@ -16,6 +16,7 @@ from squadlab.engine.context import Engine
 from squadlab.engine.delegation import alongside_copilot
 from squadlab.engine.directions import direct, follow
 from squadlab.engine.lead import Lead
+from squadlab.engine.preflight import runs_commands
 from squadlab.engine.rounds import add_result
 from squadlab.engine.silence import watch_silence
 from squadlab.engine.tickets import read_tickets
@@ -208,7 +209,7 @@ def _note_weak_confinement(engine: Engine) -> None:
         engine.record(Noted(text=f"Coding agents run outside the sandbox: {', '.join(outside)}."))
     if options.allow.unconfined:
         engine.record(Noted(text="Commands run unconfined, as allow= asks."))
-    elif options.check and confinement() == "nono":
+    elif runs_commands(engine.state.team, options) and confinement() == "nono":
         weaker = "Unix sockets such as Docker's stay within reach, and loopback servers fail"
         engine.record(Noted(text=f"Commands run in the weaker of the two sandboxes: {weaker}."))
 

@@ -114,6 +114,8 @@ class Assignment:
             passed = await check(self.engine, desk, self.id)
             if gated and passed is False:
                 return prompts.check_failed(self.state, desk.commit)
+        if self.state.team.reviewers:
+            await desk.undo_check()
         return await review(self.engine, self.task, desk, self.answer)
 
     async def _build(self, desk: Desk) -> None:
@@ -121,6 +123,7 @@ class Assignment:
             if not desk.processes:
                 await self._save(desk)
 
+        await desk.undo_check()
         turn = Turn(
             self.engine, self.conversation, desk, self.engine.tools[self.agent.name], checkpoint
         )

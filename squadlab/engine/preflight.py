@@ -18,6 +18,11 @@ SHORTEST_KEY = 8
 """A shorter one is a placeholder such as "ollama", which also occurs as a word."""
 
 
+def runs_commands(team: Team, options: RunOptions) -> bool:
+    agents_may = any("run_command" in agent.tool_names for agent in team.agents)
+    return bool(agents_may or options.check or options.setup)
+
+
 class Preflight:
     def __init__(self, team: Team, options: RunOptions) -> None:
         project: Path | None = check_project(options.project)
@@ -32,8 +37,7 @@ class Preflight:
                 function_tool(function)
             for server in agent.mcp:
                 require_startable(server)
-        commands = any("run_command" in agent.tool_names for agent in team.agents)
-        if commands or options.check or options.setup:
+        if runs_commands(team, options):
             require_sandbox(options.allow.unconfined)
         self.models = {name: models[0].id for name, models in possible.items()}
         """What each agent starts on."""

@@ -5,7 +5,7 @@ import os
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
-from squadlab.background import finish, in_thread
+from squadlab.background import in_thread
 from squadlab.errors import RunError, ToolError, WorkspaceError
 from squadlab.tools.excerpt import ends, with_reasons
 from squadlab.tools.place import Place, locate
@@ -32,7 +32,7 @@ class Desk:
         self._root = ""
         self._sandbox: Sandbox | None = None
         self._leasing = asyncio.Lock()
-        self._littered = False
+        self._littered = self._checked = False
         self._told: set[str] = set()
 
     async def worktree(self) -> Worktree:
@@ -107,13 +107,16 @@ class Desk:
             self._littered = False
 
     async def run_on_commit(self, command: str, timeout: float) -> Outcome:
-        """Run a command on the committed files alone, and keep nothing that it writes."""
+        """Run a command on the committed files alone."""
         await self.tidy()
-        sandbox = await self.sandbox()
-        try:
-            return await sandbox.run(command, timeout)
-        finally:
-            await finish(self.tidy())
+        sandbox, self._checked = await self.sandbox(), True
+        return await sandbox.run(command, timeout)
+
+    async def undo_check(self) -> None:
+        """For whoever goes on working here. Most checks are a desk's last use, and skip this."""
+        if self._checked:
+            await self.tidy()
+            self._checked = False
 
     async def close(self) -> None:
         try:

@@ -148,7 +148,8 @@ class Git:
 
     def _failure(self, arguments: tuple[str, ...], errors: bytes) -> WorkspaceError:
         said = errors.decode(errors="replace").strip()[-2000:]
-        return WorkspaceError(f"git {arguments[0]} failed in {self.folder}: {said}")
+        hint = " Is the disk full?" * bool(re.search("(unable|failed) to write", said))
+        return WorkspaceError(f"git {arguments[0]} failed in {self.folder}: {said}{hint}")
 
 
 def joined(records: Iterable[str]) -> bytes:

@@ -14,6 +14,7 @@ from squadlab.workspace.exclusions import (
     IGNORED,
     NO_FILE,
     SECRET,
+    TOO_LARGE,
     is_always_ignored,
     reason_in_name,
 )
@@ -132,12 +133,13 @@ class Worktree:
             self._keep([name])
 
     def files(self) -> list[str]:
-        """Tracked and new files. Ignored, kept and deleted ones are not among them."""
+        """Tracked and new files. Ignored, kept, huge and deleted ones are not among them."""
         with self._using("list"):
             changed, _ = self._status()
             paths = {*self._git.records("ls-files", "-z"), *changed}
             new = examine(self._git, (path for path in changed if changed[path] == _NEW))
-        return sorted(p for p in paths if changed.get(p) != _DELETED and new.get(p) != SECRET)
+        unseen = {path for path, reason in new.items() if reason in (SECRET, TOO_LARGE)}
+        return sorted(path for path in paths - unseen if changed.get(path) != _DELETED)
 
     def search(self, pattern: str, path: str = "", limit: int = 200) -> list[str]:
         """Lines of `files()` under `path` that match, each as "path:line:text"."""

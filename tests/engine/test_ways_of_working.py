@@ -164,6 +164,13 @@ def test_the_check_sees_only_what_is_committed(project):
     assert "No module named 'secret_helper'" in run.recommended.check_output
 
 
+def test_nothing_that_the_check_writes_reaches_the_next_try_or_the_result(project):
+    script = {"Lead": [HAND_OFF, "Done."], "Dev": [write(WRONG), ".", write(FIXED), "."]}
+    run, _ = play(script, None, project, check=f"touch litter.txt; {CHECK}")
+
+    assert (run.passed, run.recommended.changed) == (True, ["calc.py"])
+
+
 def test_altering_a_test_is_said_whatever_the_lead_reports(project):
     (project / "test_calc.py").write_text("assert False\n")
     script = {"Lead": [HAND_OFF, "Fixed."], "Dev": [write("pass\n", "test_calc.py"), "Done."]}
