@@ -32,7 +32,7 @@ def test_a_squad_is_made_used_deleted_and_restored(project):
     assert "is kept" in squadlab("squads", "delete", "Blog")
     assert squadlab("squads", "default", "cli") == "Starter team\n"
     assert "Saved squads: Blog copy" in squadlab("squads", "show", "Blog", exits=1)
-    assert "Blog: Planner leads" in squadlab("squads", "import", project)
+    assert "Blog: Planner plans" in squadlab("squads", "import", project)
 
 
 def test_templates_and_agents_are_shared_as_files(tmp_path):
@@ -52,7 +52,7 @@ def test_a_worktree_shares_the_main_checkouts_team_or_has_its_own(project, tmp_p
     squadlab("squads", "write", "Starter team", project)
     git(project, "worktree", "add", "-q", tmp_path / "feature")
     squadlab("worktree", "share", tmp_path / "feature")
-    assert "CEO leads" in squadlab("squads", "show", tmp_path / "feature")
+    assert "CEO plans" in squadlab("squads", "show", tmp_path / "feature")
     squadlab("worktree", "separate", tmp_path / "feature")
     sl.Squad.from_folder(tmp_path / "feature").remove("Marcus").to_folder(tmp_path / "feature")
     assert "Marcus" in squadlab("squads", "show", project)
