@@ -1,5 +1,6 @@
 """Commands on saved squads, templates, the agent library and nodes."""
 
+import sys
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -116,7 +117,7 @@ def move(squad: "Squad", workspace: str) -> None:
 def delete(squad: "Squad", everything: bool) -> None:
     """Delete a squad. Its runs are kept."""
     workspace = squad.workspace
-    if everything and workspace and click.get_text_stream("stdin").isatty():
+    if everything and workspace and sys.stdin.isatty():
         click.confirm(f"If squadlab made {workspace}, all that is in it goes. Delete?", abort=True)
     squad.delete(keep_workspace=not everything)
     kept = f" {workspace} is kept." if workspace and workspace.exists() else ""

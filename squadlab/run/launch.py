@@ -76,7 +76,7 @@ class Order:
         if journal:  # The live objects, which a revision or a fork needs, were never stored.
             options = self._options.model_copy(update={"inputs": journal.state.options.inputs})
             journal.state.team, journal.state.options = self._team, options
-        return journal and Run(journal)
+        return Run(journal) if journal else None
 
 
 def _with_squads_own(
