@@ -27,8 +27,9 @@ from squadlab.background import block_on
 from squadlab.home import private_folder
 from squadlab.providers import calling
 from squadlab.providers.request import Choice, Request
+from squadlab.run.sameness import digest
 from squadlab.study.hidden_check import hidden_check
-from squadlab.study.material import Material, digest
+from squadlab.study.material import Material
 from squadlab.study.statistics import Pairs
 from squadlab.study.trials import by_case
 from squadlab.teams.documents import write_text

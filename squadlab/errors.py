@@ -42,6 +42,10 @@ class ToolError(SquadlabError):
     """A tool call is refused or fails. The agent reads the message and goes on."""
 
 
+class SlowSearchError(WorkspaceError, ToolError):
+    """A search ran out of time, which the agent can mend."""
+
+
 class ProviderError(SquadlabError):
     """A model call failed."""
 

@@ -82,7 +82,7 @@ class Assignment:
         try:
             while objection := await self._build_and_judge(desk):
                 if self.task.round >= self.state.team.max_rounds:
-                    return self._ending(f"No rounds were left. {objection}", out_of_rounds=True)
+                    return self._ending(f"No rounds were left. {objection}")
                 self.engine.record(SentBack(task=self.id, text=objection))
         except (GaveUpError, ProviderError) as error:
             if self.task.commit:
@@ -90,13 +90,12 @@ class Assignment:
             return self._ending(str(error))
         return self._ending(None)
 
-    def _ending(self, error: str | None, out_of_rounds: bool = False) -> TaskEnded:
+    def _ending(self, error: str | None) -> TaskEnded:
         return TaskEnded(
             task=self.id,
             status="failed" if error else "done",
             answer=self.answer,
             error=error,
-            out_of_rounds=out_of_rounds,
         )
 
     async def _build_and_judge(self, desk: Desk) -> str | None:

@@ -197,7 +197,6 @@ class TaskEnded(Event):
     status: Literal["done", "failed", "skipped"]
     answer: str = ""
     error: str | None = None
-    out_of_rounds: bool = False
 
 
 class Combined(Event):

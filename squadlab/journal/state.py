@@ -129,7 +129,6 @@ class TaskState:
     """The reviews of its latest version, by reviewer."""
     answer: str = ""
     error: str | None = None
-    out_of_rounds: bool = False
 
     @property
     def setbacks(self) -> int:

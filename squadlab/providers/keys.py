@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from urllib.parse import unquote, urlsplit
 
 from squadlab.providers.endpoints import REMOTE, from_environment
+from squadlab.values.masking import without_values
 from squadlab.values.model import ModelSpec
 
 SHORTEST = 6
@@ -25,9 +26,7 @@ def secrets(models: Iterable[ModelSpec]) -> set[str]:
 
 
 def masked(text: str, model: ModelSpec) -> str:
-    for secret in sorted(secrets([model]), key=len, reverse=True):
-        text = text.replace(secret, "***")
-    return text
+    return without_values(text, secrets([model]), "***")
 
 
 def basic_login(url: str) -> str | None:

@@ -6,7 +6,7 @@ import io
 import posixpath
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -46,13 +46,9 @@ def base_commit(state: RunState) -> str | None:
     if state.exported:
         return None
     with suppress(SquadlabError):
-        if state.snapshot and (folder := _repository(state).git_dir).is_dir():
+        if state.snapshot and (folder := Repository(state.options.project).git_dir).is_dir():
             return head_at(Git.private(folder), state.snapshot)
     return None
-
-
-def _repository(state: RunState) -> Repository:
-    return Repository(Path(state.options.project) if state.options.project else None)
 
 
 class Written:
@@ -60,7 +56,7 @@ class Written:
 
     def __init__(self, state: RunState) -> None:
         best = None if state.live or state.deleted or state.exported else outcome.best_result(state)
-        self._repository = _repository(state) if best else Repository(None)
+        self._repository = Repository(state.options.project if best else None)
         self._change = best.change if best and self._repository.git_dir.is_dir() else None
         self._room = PICTURE_ROOM
         self.rendered: set[str] = set()

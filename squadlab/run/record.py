@@ -11,7 +11,7 @@ from squadlab.journal import outcome
 from squadlab.journal.events import EndedBy
 from squadlab.journal.log import Journal
 from squadlab.journal.state import Question, RunState, Status
-from squadlab.run.result import Result
+from squadlab.run.result import CHECK_IN_REPR, Result
 from squadlab.values.ticket import Ticket
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ class RunRecord:
 
     def __repr__(self) -> str:
         with self.journal.current() as state:
-            check = {True: ", check passed", False: ", check failed", None: ""}[self.passed]
+            check = CHECK_IN_REPR[self.passed]
             return f"<Run {self.id}: {state.status}{check}, cost {outcome.cost_text(state)}>"
 
     @property

@@ -9,6 +9,8 @@ from squadlab.journal.outcome import best_result
 from squadlab.journal.state import ResultState, RunState
 from squadlab.workspace.repository import Repository
 
+CHECK_IN_REPR = {True: ", check passed", False: ", check failed", None: ""}
+
 
 def repository_of(state: RunState) -> Repository:
     if state.exported:
@@ -18,7 +20,7 @@ def repository_of(state: RunState) -> Repository:
         )
     if state.deleted:
         raise RunError(f"The work of run {state.id} was deleted when it was discarded.")
-    return Repository(Path(state.options.project) if state.options.project else None)
+    return Repository(state.options.project)
 
 
 def _applied_so_far(state: RunState) -> str:
@@ -49,7 +51,7 @@ class Result:
         self.changed = [file.path for file in result.change.files]
 
     def __repr__(self) -> str:
-        check = {True: ", check passed", False: ", check failed", None: ""}[self.passed]
+        check = CHECK_IN_REPR[self.passed]
         return f"<Result {self.id!r}: {len(self.changed)} file(s) changed{check}>"
 
     def __eq__(self, other: object) -> bool:

@@ -1,7 +1,6 @@
 """Finds the finished run of the same work."""
 
 from contextlib import suppress
-from pathlib import Path
 
 from squadlab.errors import SquadlabError
 from squadlab.journal.log import FILE, Journal, run_folder, run_ids
@@ -21,7 +20,7 @@ def finished_run(team: Team, options: RunOptions) -> Journal | None:
     candidates = [name for name in reversed(run_ids()) if _may_be(name, work)]
     if not candidates:
         return None
-    repository = Repository(Path(options.project) if options.project else None)
+    repository = Repository(options.project)
     snapshot = repository.snapshot().commit
     for name in candidates:
         with suppress(SquadlabError):

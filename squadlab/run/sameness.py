@@ -26,7 +26,7 @@ def squad_fingerprint(team: Team, models: Mapping[str, ModelChoice] = {}) -> str
     """Covers the agents, the models that they resolve to, their prompts and their tools' source."""
     unnamed = team.model_dump(mode="json", exclude={"agents": {"__all__": {"model"}}})
     models = {**models, **nodes.pinned_models(team)}
-    return _digest(
+    return digest(
         unnamed,
         [_resolved(agent, models) for agent in team.agents],
         [_source(tool) for agent in team.agents for tool in agent.functions],
@@ -36,7 +36,7 @@ def squad_fingerprint(team: Team, models: Mapping[str, ModelChoice] = {}) -> str
 
 def fingerprint(team: Team, options: RunOptions) -> str:
     """Covers the squad, and all that it is asked and given but the project's files."""
-    return _digest(
+    return digest(
         squad_fingerprint(team, options.models),
         options.model_dump(mode="json", exclude=_NOT_THE_WORK),
         {given.path: given.digest or _contents(Path(given.source)) for given in options.inputs},
@@ -50,8 +50,9 @@ def _engine_source() -> str:
     return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
 
 
-def _digest(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
+def digest(*parts: object) -> str:
+    text = json.dumps(parts, sort_keys=True, default=lambda data: hashlib.sha256(data).hexdigest())
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
 def _resolved(agent: Agent, models: Mapping[str, ModelChoice]) -> object:

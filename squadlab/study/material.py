@@ -1,14 +1,13 @@
 """A case's files, frozen, so that every trial starts from the same ones on any machine."""
 
-import hashlib
 import io
-import json
 import tarfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from squadlab.errors import InvalidValueError
+from squadlab.run.sameness import digest
 from squadlab.study.cases import Case, Content
 from squadlab.study.trials import COLUMNS
 from squadlab.workspace import disk
@@ -89,11 +88,6 @@ class Freezer:
             with tarfile.open(path := self._folder / f"{tree}.tar", "w") as archive:
                 archive.add(files, ".")
         return path
-
-
-def digest(*parts: object) -> str:
-    text = json.dumps(parts, sort_keys=True, default=lambda data: hashlib.sha256(data).hexdigest())
-    return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
 def make_way(root: Path, name: str) -> Path:

@@ -12,9 +12,10 @@ from squadlab.providers import prices
 from squadlab.providers.model import Model
 from squadlab.providers.routing import route
 from squadlab.run.run import Run
+from squadlab.run.sameness import digest
 from squadlab.study.cases import Case
 from squadlab.study.hidden_check import hidden_check
-from squadlab.study.material import Frozen, Material, digest
+from squadlab.study.material import Frozen, Material
 
 JUDGE_TOKENS = 4096
 JUDGE_READS = 16_000

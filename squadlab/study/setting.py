@@ -11,11 +11,11 @@ from squadlab.engine.preflight import Preflight
 from squadlab.engine.routes import require_price
 from squadlab.errors import InvalidValueError
 from squadlab.run.inputs import Inputs
-from squadlab.run.sameness import fingerprint
+from squadlab.run.sameness import digest, fingerprint
 from squadlab.study.arms import Arm
 from squadlab.study.cases import Case
 from squadlab.study.hidden_check import hidden_check
-from squadlab.study.material import Freezer, Frozen, digest
+from squadlab.study.material import Freezer, Frozen
 from squadlab.study.scoring import judge_of, scorers_digest
 from squadlab.tools.excerpt import ends
 from squadlab.values.grants import parse_grants

@@ -3,6 +3,8 @@
 import hashlib
 from pathlib import Path
 
+from squadlab.journal.outcome import some
+
 MAX_OUTPUT = 30_000
 SAVED = "output:"
 _LINE = 2000
@@ -16,9 +18,8 @@ def ends(text: str, limit: int) -> str:
     return f"{text[:head]}\n[{len(text) - limit:,} characters cut]\n{text[head - limit :]}"
 
 
-def with_reasons(paths: dict[str, str], limit: int = 8) -> str:
-    named = [f"{path} ({why})" for path, why in paths.items()]
-    return ", ".join(named[:limit]) + f" and {len(named) - limit} more" * (len(named) > limit)
+def with_reasons(paths: dict[str, str]) -> str:
+    return some([f"{path} ({why})" for path, why in paths.items()])
 
 
 def shorten(text: str, folder: Path) -> str:

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from typing import BinaryIO
 
 from squadlab.background import in_thread
-from squadlab.errors import ToolError, WorkspaceError
+from squadlab.errors import ToolError
 from squadlab.tools.desk import Desk
 from squadlab.tools.excerpt import MAX_OUTPUT, SAVED
 from squadlab.tools.place import Place, locate
@@ -133,12 +133,7 @@ async def search(caller: Caller, pattern: str, path: str = ".") -> str:
     worktree, place = await caller.desk.worktree(), await caller.desk.place(path)
     if place.root != os.path.realpath(worktree.path):
         raise ToolError(f"search covers only the project. Read {path} with read_file.")
-    try:
-        found = await in_thread(worktree.search, pattern, place.relative) or ["No matches."]
-    except WorkspaceError as error:
-        if isinstance(error.__cause__, TimeoutError):  # The agent can mend that.
-            raise ToolError(str(error)) from error
-        raise
+    found = await in_thread(worktree.search, pattern, place.relative) or ["No matches."]
     if caller.desk.site.options.inputs:
         found.append("[Inputs are not searched. Use read_file or a command on them.]")
     return "\n".join(found)

@@ -51,8 +51,8 @@ class Merge:
 class Repository:
     """Safe to share between threads and processes. Only `apply` and `export` touch the project."""
 
-    def __init__(self, project: Path | None) -> None:
-        self.project = project.resolve() if project else None
+    def __init__(self, project: str | Path | None) -> None:
+        self.project = Path(project).resolve() if project else None
         name = "empty"
         if self.project:  # It shows in tracebacks, so of the project's path it has only a digest.
             digest = hashlib.sha256(os.fsencode(self.project)).hexdigest()[:10]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import IO
 
-from squadlab.errors import InvalidValueError, WorkspaceError
+from squadlab.errors import InvalidValueError, SlowSearchError, WorkspaceError
 from squadlab.workspace.git import Git
 
 SECONDS = 20.0
@@ -30,7 +30,7 @@ def search_files(git: Git, files: list[str], pattern: str, limit: int) -> list[s
                     break
         return _grep(git, "--fixed-strings", pattern, limit)
     except TimeoutError as error:
-        raise WorkspaceError(
+        raise SlowSearchError(
             f"The search for {pattern!r} took more than {SECONDS:g} s. "
             "Use a simpler pattern or a narrower path."
         ) from error

@@ -17,14 +17,6 @@ def opened(lab):  # noqa: F811
     return notebook
 
 
-@pytest.fixture
-def notebook(opened):
-    opened.clear()
-    opened.errors.clear()
-    yield opened
-    assert not [error for error in opened.errors if "blob:" in error]
-
-
 def status(cell):
     return cell.locator(".sl-head .sl-status")
 

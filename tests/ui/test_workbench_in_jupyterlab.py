@@ -13,14 +13,6 @@ def opened(lab):  # noqa: F811
     return notebook
 
 
-@pytest.fixture
-def notebook(opened):
-    opened.clear()
-    opened.errors.clear()
-    yield opened
-    assert not [error for error in opened.errors if "blob:" in error]
-
-
 def click(cell, *names):
     for name in names:
         cell.get_by_role("button", name=name).first.click()

@@ -86,7 +86,7 @@ def _sent_back(state: RunState, event: e.SentBack) -> None:
 def _task_ended(state: RunState, event: e.TaskEnded) -> None:
     task = state.tasks[event.task]
     task.status, task.ended, task.answer = event.status, event.at, event.answer
-    task.error, task.out_of_rounds = event.error, event.out_of_rounds
+    task.error = event.error
 
 
 def _combined(state: RunState, event: e.Combined) -> None:
