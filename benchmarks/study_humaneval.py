@@ -24,6 +24,7 @@ import pandas as pd
 
 import squadlab as sl
 from squadlab.background import block_on
+from squadlab.files import write_text
 from squadlab.home import private_folder
 from squadlab.providers import calling
 from squadlab.providers.request import Choice, Request
@@ -32,7 +33,6 @@ from squadlab.study.hidden_check import hidden_check
 from squadlab.study.material import Material
 from squadlab.study.statistics import Pairs
 from squadlab.study.trials import by_case
-from squadlab.teams.documents import write_text
 from squadlab.values.conversation import UserMessage
 from squadlab.values.options import RunOptions
 

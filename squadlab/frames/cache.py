@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import secrets
 import warnings
 import zipfile
 from pathlib import Path
@@ -13,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from squadlab.errors import SquadlabError
+from squadlab.files import replacing
 from squadlab.frames.dtypes import plain
 from squadlab.frames.tables import OBJECT, TEXT, Row, Table
 from squadlab.home import home, private_folder
@@ -110,9 +110,5 @@ def _save(table: Table, path: Path, frame: pd.DataFrame, stamps: Stamps) -> None
         else:
             arrays[name] = frame[name].to_numpy()
     arrays["index"] = np.frombuffer(json.dumps([stamps, words]).encode(), dtype=np.uint8)
-    unfinished = private_folder("cache") / f"{secrets.token_hex(8)}.npz"
-    try:
-        np.savez(unfinished, **arrays)
-        unfinished.replace(path)
-    finally:
-        unfinished.unlink(missing_ok=True)
+    with replacing(private_folder("cache") / path.name) as file:
+        np.savez(file, **arrays)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from squadlab.errors import JournalError, RunError, SquadlabError
+from squadlab.files import replacing
 from squadlab.journal.log import Journal
 
 POLL = 0.1
@@ -64,6 +65,5 @@ def _reply_to(sent: Path, journal: Journal) -> object:
 
 
 def _write(path: Path, value: object) -> None:
-    draft = path.with_suffix(".new")
-    draft.write_text(json.dumps(value))
-    draft.replace(path)
+    with replacing(path) as file:
+        file.write(json.dumps(value).encode())

@@ -1,13 +1,13 @@
 """The user's lasting choices of model: `settings.json` in squadlab's home."""
 
 import json
-import uuid
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import Field
 
 from squadlab.errors import InvalidValueError
+from squadlab.files import write_text
 from squadlab.home import home, private_folder
 from squadlab.values.model import ModelSpec, Tier, public_url
 from squadlab.values.value import Value
@@ -45,9 +45,7 @@ def update(**changes: Any) -> None:
                 f"Settings never store a key, and {model.id} has one: "
                 "put it in a variable and name that with api_key_env=."
             )
-    draft = private_folder() / f"{FILE}.{uuid.uuid4().hex}"
-    draft.write_text(settings.model_dump_json(indent=2, exclude_defaults=True), encoding="utf-8")
-    draft.replace(path())
+    write_text(private_folder() / FILE, settings.model_dump_json(indent=2, exclude_defaults=True))
 
 
 def _holds_a_key(model: ModelSpec) -> bool:

@@ -4,7 +4,6 @@ import functools
 import json
 import os
 import re
-import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -13,6 +12,7 @@ from typing import Any, NoReturn
 from pydantic import ValidationError
 
 from squadlab.errors import JournalError, RunError, SquadlabError
+from squadlab.files import replacing
 from squadlab.journal.events import EVENTS, Combined, Committed, Event, RunStarted
 from squadlab.journal.fold import interrupt
 from squadlab.journal.log import Journal
@@ -82,11 +82,8 @@ def write_export(journal: Journal, path: str | os.PathLike[str]) -> Path:
     file = file if file.suffix else Path(f"{file}{SUFFIX}")
     with reporting(f"write the export {file}"):
         file.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=file.parent) as folder:
-            draft = Path(folder, "draft")
-            draft.touch(0o600)
-            draft.write_bytes(content)
-            draft.replace(file)
+        with replacing(file) as draft:
+            draft.write(content)
     return file
 
 

@@ -5,12 +5,12 @@ import time
 from collections.abc import Collection
 from typing import TYPE_CHECKING
 
+from squadlab import files
 from squadlab.journal import outcome
 from squadlab.journal.state import RunState
 from squadlab.report.masking import MASK
 from squadlab.scheduling import notices, restrictions
 from squadlab.scheduling.records import Status
-from squadlab.teams import documents
 
 if TYPE_CHECKING:
     from squadlab.scheduling.execution import Execution
@@ -27,7 +27,7 @@ def conclude(execution: "Execution", error: str | None, failure: Status = "faile
     for file in filter(None, (execution.notebook, execution.log)):
         text = file.read_text(encoding="utf-8", errors="replace") if file.exists() else ""
         if (hidden := _without(secrets, text)) != text:
-            documents.write_text(file, hidden)
+            files.write_text(file, hidden)
     ended: dict[str, object] = {
         "status": failure if error else "succeeded",
         "error": error and _without(secrets, restrictions.explained(error)),
@@ -45,7 +45,7 @@ def _report(execution: "Execution", ended: dict[str, object]) -> None:
     from squadlab.scheduling.page import page
 
     try:
-        documents.write_text(
+        files.write_text(
             execution.report, page(execution, execution.record.model_copy(update=ended))
         )
     except Exception as error:

@@ -9,11 +9,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+from squadlab import files
 from squadlab.errors import ScheduleError
 from squadlab.home import home
 from squadlab.scheduling import ticker
 from squadlab.scheduling.restrictions import UNIT_VARIABLE
-from squadlab.teams import documents
 from squadlab.workspace.disk import reporting
 
 _SERVICE = """\
@@ -90,9 +90,9 @@ def install() -> str:
 
 def uninstall() -> str:
     removed = []
-    if files := [path for unit in units() if (path := _unit_folder() / unit).exists()]:
+    if found := [path for unit in units() if (path := _unit_folder() / unit).exists()]:
         _run("systemctl", "--user", "disable", "--now", f"{name()}.timer")
-        for file in files:
+        for file in found:
             file.unlink()
         _run("systemctl", "--user", "daemon-reload")
         removed.append("the timer")
@@ -131,7 +131,7 @@ def _install_timer() -> str:
     with reporting(f"make {_unit_folder()}"):
         _unit_folder().mkdir(parents=True, exist_ok=True)
     for unit, text in units().items():
-        documents.write_text(_unit_folder() / unit, text).chmod(0o644)
+        files.write_text(_unit_folder() / unit, text).chmod(0o644)
     _run("systemctl", "--user", "daemon-reload")
     _run("systemctl", "--user", "enable", "--now", f"{name()}.timer")
     done = f"Installed and started {_unit_folder() / name()}.timer"

@@ -11,10 +11,10 @@ from jupyter_client.kernelspec import NATIVE_KERNEL_NAME, KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
 
+from squadlab import files
 from squadlab.report.cells import plain
 from squadlab.scheduling.notebooks import Notebook, read
 from squadlab.scheduling.work import NotebookWork
-from squadlab.teams import documents
 
 _OURS = "squadlab-waits-for-runs"
 _WAIT = "getattr(get_ipython(), 'wait_for_squad_runs', lambda: None)()"
@@ -82,7 +82,7 @@ def _prepare(work: NotebookWork, copy: Path) -> str:
 
 
 def _write(node: Any, path: Path) -> None:
-    documents.write_text(path, nbformat.writes(node) + "\n")
+    files.write_text(path, nbformat.writes(node) + "\n")
 
 
 def _failure(cell: Any, own: list[Any]) -> str | None:

@@ -4,9 +4,9 @@ import json
 from pathlib import Path
 
 from squadlab.errors import JournalError
+from squadlab.files import write_text
 from squadlab.home import private_folder
 from squadlab.journal.state import RunState
-from squadlab.teams.documents import write_text
 from squadlab.values.value import Record
 
 FORMAT = 1

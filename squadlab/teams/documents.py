@@ -1,8 +1,6 @@
 """The JSON files that hold squads, templates and profiles: versioned, private, written whole."""
 
 import json
-import os
-import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +9,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from squadlab.errors import InvalidValueError, WorkspaceError
+from squadlab.files import write_text
 from squadlab.home import home, private_folder
 from squadlab.values.value import explain
 
@@ -59,23 +58,6 @@ def write(path: Path, content: BaseModel | Mapping[str, Any]) -> Path:
     return write_text(
         path, json.dumps({"format": FORMAT, **content}, indent=2, ensure_ascii=False) + "\n"
     )
-
-
-def write_text(path: Path, text: str) -> Path:
-    """A reader, or a kill, finds the old content or the new, never a part."""
-    try:
-        descriptor, draft = tempfile.mkstemp(prefix=".squadlab-", dir=path.parent)
-        try:
-            with os.fdopen(descriptor, "wb") as file:
-                file.write(text.encode(errors="replace"))
-                file.flush()
-                os.fsync(descriptor)
-            Path(draft).replace(path)
-        finally:
-            Path(draft).unlink(missing_ok=True)
-    except OSError as error:
-        raise WorkspaceError(f"Cannot write {path}: {error.strerror or error}.") from error
-    return path
 
 
 @contextmanager

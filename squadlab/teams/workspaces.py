@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from squadlab import files
 from squadlab.errors import InvalidValueError, WorkspaceError
 from squadlab.home import home
 from squadlab.teams import documents
@@ -124,7 +125,7 @@ def leave(path: Path, name: str, texts: Mapping[str, str]) -> None:
     folder = existing(path)
     _make(folder)
     for part, text in texts.items():
-        documents.write_text(folder / OWN / part / name, text)
+        files.write_text(folder / OWN / part / name, text)
 
 
 def clear(folder: Path, whole: bool) -> None:

@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from squadlab import files
 from squadlab.errors import InvalidValueError, WorkspaceError
 from squadlab.home import private_folder
-from squadlab.teams import documents
 
 FOLDER_NAMES = (".squad", ".ai-team")
 VERSION = 1
@@ -94,7 +94,7 @@ class StateFolder:
             with reporting("write", self.root / name):
                 path = self._writable(name)
                 mode = path.stat().st_mode if path.exists() else 0o600
-                documents.write_text(path, text).chmod(mode)
+                files.write_text(path, text).chmod(mode)
 
     def append(self, name: str, text: str) -> None:
         """Add lines in one write, in the file's line ending. The time is the same at any size."""

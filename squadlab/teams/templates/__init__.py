@@ -6,6 +6,7 @@ from typing import Literal, get_args
 
 from pydantic import Field
 
+from squadlab import files
 from squadlab.errors import InvalidValueError
 from squadlab.teams import backend_ai, documents
 from squadlab.teams.shelf import Shelf, key_of
@@ -75,7 +76,7 @@ def export_template(name: str, path: Location, for_backend_ai: bool = False) -> 
         return documents.write(file, found)
     labels = {"id": f"user-{key_of(found.name)}", "icon": found.icon, "category": found.category}
     fields = backend_ai.fields_of(found.squad) | labels
-    return documents.write_text(file, json.dumps(fields, indent=2, ensure_ascii=False) + "\n")
+    return files.write_text(file, json.dumps(fields, indent=2, ensure_ascii=False) + "\n")
 
 
 def import_template(path: Location, trust: bool = False) -> str:
