@@ -7,7 +7,7 @@ import contextlib
 import functools
 import os
 import threading
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from typing import Any, ParamSpec, TypeVar
 
 T = TypeVar("T")
@@ -74,6 +74,17 @@ async def finish(work: Awaitable[T]) -> T:
         if not future.cancelled():
             future.exception()  # Marks it as seen: the cancellation is the news.
         raise
+
+
+@contextlib.asynccontextmanager
+async def alongside(work: Coroutine[Any, Any, T]) -> AsyncIterator[asyncio.Task[T]]:
+    """A task that lives no longer than the block. Only who awaits it sees its error."""
+    task = asyncio.create_task(work)
+    try:
+        yield task
+    finally:
+        task.cancel()
+        await finish(asyncio.gather(task, return_exceptions=True))
 
 
 async def in_thread(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:

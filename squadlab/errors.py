@@ -22,6 +22,10 @@ class RunError(SquadlabError):
     """A run is unknown, cannot start, or is in no state to do what was asked."""
 
 
+class BaselineError(RunError):
+    """On the project as it is, the setup fails or the check cannot start."""
+
+
 class JournalError(SquadlabError):
     """A run's journal cannot be read or written."""
 

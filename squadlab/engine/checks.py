@@ -12,32 +12,10 @@ from squadlab.tools.desk import Desk
 from squadlab.tools.excerpt import ends
 
 MAX_OUTPUT = 40_000
-_CANNOT_START = re.compile(
-    r"^\S*python[\d.]*: No module named (pytest|mypy|ruff|tox|nox|coverage|flake8|pylint|black)$"
-    r"|^error: Failed to spawn",
-    re.MULTILINE,
-)
 _DEPENDENCY_FILE = re.compile(
     r"pyproject\.toml|setup\.(py|cfg)|.*requirements.*\.(txt|in)|.*\.lock|Pipfile|environment\.ya?ml"
     r"|package(-lock)?\.json|pnpm-lock\.yaml|Cargo\.toml|go\.(mod|sum)|Gemfile"
 )
-
-
-async def try_check(engine: Engine) -> None:
-    """Run setup and the check on the project as it is. One that cannot start is an error."""
-    state, options = engine.state, engine.state.options
-    if not options.check and not options.setup:
-        return
-    async with engine.own_desk(state.snapshot) as desk:
-        await desk.worktree()
-        await check(engine, desk, None)
-    tried = state.checks.get(state.snapshot)
-    if tried and (tried.exit_code in (126, 127) or _CANNOT_START.search(tried.output)):
-        python = (await engine.site.environment()).python
-        raise RunError(
-            f"The check cannot start: {options.check}\n{ends(tried.output.strip(), 1000)}\n"
-            f"Commands use {python}. Install what is missing there, or pass python= or setup=."
-        )
 
 
 async def check(engine: Engine, desk: Desk, subject: str | None) -> bool | None:

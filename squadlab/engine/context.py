@@ -1,5 +1,6 @@
 """What all the parts of a running engine share."""
 
+import asyncio
 import heapq
 from collections import Counter, defaultdict
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator
@@ -44,6 +45,7 @@ class Engine:
         self.tools = {member.name: self.tools_for(member) for member in state.team.members}
         self.served: dict[str, dict[str, Tool]] = {}
         """The tools of each agent's MCP servers."""
+        self.baseline: asyncio.Task[None] | None = None
         self._shared: dict[str, Desk] = {}
         self._readers: Counter[str] = Counter()
         self._lanes: Counter[str] = Counter()
@@ -64,6 +66,11 @@ class Engine:
             kept = memory_tools(self._memory, agent.name, self.journal.mask, options.remember)
             tools |= {found.name: found for found in kept}
         return tools
+
+    async def await_baseline(self) -> None:
+        """Raises if the user's setup fails or their check cannot start."""
+        if self.baseline:
+            await asyncio.shield(self.baseline)
 
     async def recollection(self, agent: Agent) -> str:
         """What opens each of the agent's conversations. It is bounded, whatever the files hold."""

@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 
-from squadlab.background import finish
+from squadlab.background import alongside, finish
 from squadlab.connect.trackers.links import parse_link
 from squadlab.connect.trackers.mentions import asks_for_more
 from squadlab.errors import TrackerError
@@ -26,15 +26,12 @@ async def alongside_copilot(journal: Journal, lead: Callable[[], Awaitable[RunEn
         await finish(_delegate(journal, ticket, fit))
     if not state.delegated:
         return await lead()
-    following = asyncio.create_task(_follow(journal))
-    try:
+    async with alongside(_follow(journal)) as following:
         ending = RunEnded(status="ready", ended_by="lead")
         if state.own_tickets or asks_for_more(state.options.objective):
             ending = await lead()
         journal.progress = ("Waiting for Copilot to open its pull request", None)
         await following
-    finally:
-        following.cancel()
     report = "\n\n".join(filter(None, [ending.report, *map(_account, state.delegated.values())]))
     return ending.model_copy(update={"report": report})
 

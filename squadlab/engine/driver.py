@@ -8,10 +8,10 @@ from contextlib import nullcontext
 from typing import Any
 
 from squadlab import background
-from squadlab.background import in_thread
+from squadlab.background import alongside, in_thread
 from squadlab.engine import servers
+from squadlab.engine.baseline import take_baseline
 from squadlab.engine.budget import OutOfBudgetError
-from squadlab.engine.checks import try_check
 from squadlab.engine.context import Engine
 from squadlab.engine.delegation import alongside_copilot
 from squadlab.engine.directions import direct, follow
@@ -27,6 +27,7 @@ from squadlab.journal.log import Journal
 from squadlab.journal.outcome import best_result
 from squadlab.journal.state import LEAD
 from squadlab.providers import calling
+from squadlab.values.team import Team
 from squadlab.workspace.sandbox import confinement
 
 
@@ -145,22 +146,22 @@ class Driver:
 
     async def _see_through(self, engine: Engine) -> RunEnded:
         lead = Lead(engine)
-        warming = asyncio.create_task(self._warm_up(engine))
-        try:
-            earlier = await self._prepare(engine)
-            await warming
-        finally:
-            warming.cancel()
-            await asyncio.gather(warming, return_exceptions=True)
 
         async def leading() -> RunEnded:
             await lead.open(earlier)
             return await lead.see_through()
 
-        return await alongside_copilot(self.journal, leading)
+        async with alongside(self._warm_up(engine)) as warming:
+            earlier = await self._prepare(engine)
+            async with alongside(take_baseline(engine)) as engine.baseline:
+                await asyncio.wait([warming, engine.baseline], return_when=asyncio.FIRST_COMPLETED)
+                if engine.baseline.done() or _has_outsiders(engine.state.team):
+                    await engine.baseline
+                await warming
+                return await alongside_copilot(self.journal, leading)
 
     async def _prepare(self, engine: Engine) -> str | None:
-        """Snapshot and try the check. For a revision, returns what the earlier run was about."""
+        """Take the snapshot. For a revision, returns what the earlier run was about."""
         state = engine.state
         revised = Journal.open(state.revises).state if state.revises else None
         if revised and not state.snapshot:
@@ -180,7 +181,6 @@ class Driver:
             return None
         await read_tickets(self.journal, revised)
         _note_weak_confinement(engine)
-        await try_check(engine)
         if not revised:
             return None
         if result := best_result(revised):
@@ -201,6 +201,11 @@ class Driver:
             await asyncio.sleep(limit)
             error = f"The time limit of {limit:g} seconds ended the run. run.resume() goes on."
             self._cancel(RunEnded(status="stopped", ended_by="time_limit", error=error))
+
+
+def _has_outsiders(team: Team) -> bool:
+    """Once a coding agent or Copilot has begun, the engine cannot hold it back."""
+    return bool(team.copilot) or any(agent.agent for agent in team.agents)
 
 
 def _note_weak_confinement(engine: Engine) -> None:

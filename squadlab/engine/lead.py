@@ -3,7 +3,7 @@
 from squadlab.engine import plans, prompts, tickets
 from squadlab.engine.context import Engine
 from squadlab.engine.copies import leave_copies
-from squadlab.engine.lead_tools import NO_ROUNDS, lead_tools
+from squadlab.engine.lead_tools import PLANNING_TOOLS, lead_tools
 from squadlab.engine.output import accepted
 from squadlab.engine.questions import is_yes
 from squadlab.engine.rounds import play_round
@@ -152,10 +152,10 @@ def _picks(answer: str | None, *spellings: str) -> bool:
 
 
 def _fell_short(state: RunState) -> bool:
+    """No rounds are left, and the last one failed or the lead asked for another."""
     if state.round < state.team.max_rounds:
         return False
     last_work = max((task.ended or 0 for task in state.tasks.values()), default=0)
     return state.last_round_failed or any(
-        use.started >= last_work and use.result and use.result.text.startswith(NO_ROUNDS)
-        for use in state.tool_uses
+        use.started >= last_work and use.call.name in PLANNING_TOOLS for use in state.tool_uses
     )

@@ -17,7 +17,7 @@ from squadlab.values.options import Output
 from squadlab.values.task import Kind, Names, Task
 from squadlab.values.team import unused
 
-NO_ROUNDS = "No rounds are left. Report what you have, with mark_done."
+PLANNING_TOOLS = ("write_plan", "edit_plan", "hand_off")
 
 
 class PlannedTask(BaseModel):
@@ -38,7 +38,7 @@ def lead_tools(engine: Engine) -> dict[str, Tool]:
 
     def draft(tasks: Sequence[Task | PlannedTask]) -> str:
         if state.round >= state.team.max_rounds:
-            raise ToolError(NO_ROUNDS)
+            raise ToolError("No rounds are left. Report what you have, with mark_done.")
         planned = [Task(**dict(task)) for task in tasks]
         engine.record(
             Drafted(tasks=plans.checked(planned, state.team, {*state.tasks, *state.results}))

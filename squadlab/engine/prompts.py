@@ -16,6 +16,7 @@ RESOLVE = "Parts of the work changed the same lines. Merge them, keeping what ea
 NO_VERDICT = "Now give your verdict, with the give_verdict tool."
 NO_OUTPUT = "The user needs the answer as data. Call mark_done, and fill in its `output`."
 MORE_ROUNDS = "The user has raised the round limit. Go on with the work."
+BASELINE_OUTPUT = 2000
 
 _LEAD = """You plan and judge; members do the work, each on its own copy of the project.
 Give out work with hand_off (one task) or write_plan (several). Use as few tasks as the objective \
@@ -63,7 +64,7 @@ def lead_opening(state: RunState, files: Sequence[str], earlier: str | None) -> 
         tickets.for_lead(state),
         f"Members:\n{members}",
         _files(state, files, 200),
-        check_report(state, state.head, 2000),
+        _baseline(state, state.head),
         state.options.output and "At the end, give the answer as data in mark_done's `output`.",
         f"You have at most {state.team.max_rounds} rounds.",
     )
@@ -73,11 +74,10 @@ def task_opening(state: RunState, task: TaskState, files: Sequence[str]) -> str:
     """What siblings share comes first, so that they share a cached prefix."""
     needed = [state.tasks[name] for name in task.task.after if name in state.tasks]
     share = max(60_000 // max(len(needed), 1), 200)
-    check = state.options.check
     return _parts(
         f"The squad's objective: {state.options.objective}",
         _files(state, files, 100),
-        check_report(state, task.base, 2000) or (check and f"The work is checked with: {check}"),
+        _baseline(state, task.base),
         *(
             f"Result of {t.task.id}:\n{ends(t.answer or t.error or '', share)}"
             for t in needed[:300]
@@ -137,6 +137,12 @@ def check_report(state: RunState, commit: str | None, limit: int) -> str:
 
 def check_failed(state: RunState, commit: str) -> str:
     return _parts(check_report(state, commit, 6000), "Find the cause and fix it.")
+
+
+def _baseline(state: RunState, commit: str | None) -> str | None:
+    check = state.options.check
+    report = check_report(state, commit, BASELINE_OUTPUT)
+    return report or (check and f"The work is checked with: {check}")
 
 
 def _files(state: RunState, files: Sequence[str], limit: int) -> str:

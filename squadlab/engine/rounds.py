@@ -62,7 +62,8 @@ async def _combine(engine: Engine) -> str:
     merge = await in_thread(engine.site.repository.merge, commits, "Combine the parts")
     if not merge.conflicts:
         parts = tuple(task.task.id for task in done if task.commit)
-        await add_result(engine, "combined", parts, merge.commit)
+        if name := await add_result(engine, "combined", parts, merge.commit):
+            await check_commit(engine, merge.commit, name)
         return merge.commit
     if any(state.tasks[name].task.text == prompts.RESOLVE for name in state.plan):
         return state.head
@@ -71,8 +72,8 @@ async def _combine(engine: Engine) -> str:
     return await _combine(engine)
 
 
-async def add_result(engine: Engine, name: str, parts: tuple[str, ...], commit: str) -> None:
-    """Make a checked result of a commit, unless it is one already."""
+async def add_result(engine: Engine, name: str, parts: tuple[str, ...], commit: str) -> str | None:
+    """Make a result of a commit, unless it is one already. `None` if it changes nothing."""
     state = engine.state
     known = next((r.id for r in state.results.values() if r.change.commit == commit), None)
     if not known:
@@ -80,9 +81,9 @@ async def add_result(engine: Engine, name: str, parts: tuple[str, ...], commit: 
         branch = branch_name(state.id, known)
         change = await engine.site.publish(branch, commit)
         if not change.files:
-            return
+            return None
         engine.record(Combined(result=known, parts=parts, branch=branch, change=change))
-    await check_commit(engine, commit, known)
+    return known
 
 
 def _resolving(engine: Engine, done: list[TaskState], leaves: list[TaskState]) -> Task:

@@ -9,12 +9,12 @@ from importlib import import_module
 from typing import TypeVar
 
 from squadlab.background import in_thread
-from squadlab.engine import small_models
+from squadlab.engine import prompts
 from squadlab.engine.context import Engine
 from squadlab.engine.model_calls import Speaker
 from squadlab.errors import InvalidValueError, SquadlabError, ToolError
 from squadlab.journal.events import Noted, Replied, Stuck, ToolEnded, ToolStarted
-from squadlab.providers.request import Choice
+from squadlab.providers.request import Choice, Guidance
 from squadlab.tools.desk import Desk
 from squadlab.tools.excerpt import shorten
 from squadlab.tools.tool import Tool
@@ -61,6 +61,8 @@ class Turn:
         self._after_command = after_command
         self._clock = asyncio.timeout(None)
         self._waits, self._time_left = 0, 0.0
+        under_way = bool(engine.baseline and not engine.baseline.done())
+        self._lacks_baseline = under_way and self.conversation.purpose != "directions"
 
     @property
     def step(self) -> int:
@@ -70,11 +72,15 @@ class Turn:
     async def take(self) -> str:
         """What the agent says at the end."""
         limit = self.agent.task_timeout or self._usual_time_limit()
+        if self.engine.baseline and self.engine.baseline.done():
+            self.engine.baseline.result()
         try:
             async with asyncio.timeout(limit) as self._clock:
                 await (self._hand_over() if self.agent.agent else self._loop())
         except TimeoutError:
             raise GaveUpError(f"{self.agent.name} passed task_timeout={limit:g} seconds.") from None
+        if self._lacks_baseline:
+            await self.engine.await_baseline()
         return self._last_words()
 
     async def ask(self, question: str, options: Sequence[str]) -> str | None:
@@ -87,12 +93,18 @@ class Turn:
     async def _loop(self) -> None:
         conversation = self.conversation
         specs = [tool.spec for tool in self.tools.values()]
-        speaker = Speaker(self.engine, conversation, specs, partial(small_models.guide, self))
+        speaker = Speaker(self.engine, conversation, specs, self._guide)
         while conversation.active:
             if conversation.pending:
                 await self.use(conversation.pending[0])
             else:
                 await self._hear(speaker)
+
+    async def _guide(self) -> Guidance:
+        from squadlab.engine.small_models import guide
+
+        await self.untimed(self.engine.await_baseline())  # It steers by the failing tests.
+        return await guide(self)
 
     async def _hand_over(self) -> None:
         await in_thread(import_module, "squadlab.engine.coding.sitting")  # It takes a second.
@@ -119,7 +131,7 @@ class Turn:
 
     async def use(self, call: ToolCall) -> None:
         engine, conversation = self.engine, self.conversation
-        interrupted = conversation.running is not None
+        interrupted, news = conversation.running is not None, await self._news_of_baseline()
         try:
             tool = self._tool(call, interrupted)
             arguments = tool.arguments(call)
@@ -137,10 +149,21 @@ class Turn:
             await self._after_command()
             output = f"{output}{self.desk.news_of_losses()}"
         result, final = self.result(call, output, failed), not failed and self._is_final(call)
+        if news:
+            result = result.model_copy(update={"text": f"{result.text}\n\n[{news}]"})
         engine.record(ToolEnded(conversation=conversation.id, result=result, final=final))
         if conversation.repeats == STUCK_AFTER_REPEATS:
             why = f"it repeats {call.name}"
             engine.record(Stuck(conversation=conversation.id, why=why, warning=_REPEATING))
+
+    async def _news_of_baseline(self) -> str:
+        """What the opening lacked, because the first call did not wait for it."""
+        if not self._lacks_baseline:
+            return ""
+        self._lacks_baseline, state = False, self.engine.state
+        await self.untimed(self.engine.await_baseline())
+        report = prompts.check_report(state, state.head, prompts.BASELINE_OUTPUT)
+        return report and f"Before any work: {report}"
 
     def _tool(self, call: ToolCall, interrupted: bool) -> Tool:
         if call.name not in self.tools:

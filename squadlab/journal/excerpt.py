@@ -17,12 +17,12 @@ def upstream_of(task: str, events: Sequence[e.Event], state: RunState) -> Iterat
     if task not in state.tasks:
         raise InvalidValueError(f"Run {state.id} has no task {task!r}: {', '.join(state.tasks)}")
     needed = _needed(state, task)
-    planned, checked = False, set[str]()
+    planned, checked, subjects = False, set[str](), {None, *needed}
     for event in events:
         conversation = state.conversations.get(getattr(event, "conversation", None) or "")
         if isinstance(event, _NOT_KEPT) or (conversation and conversation.purpose == "directions"):
             continue
-        if isinstance(event, e.CheckStarted) and event.subject in needed:
+        if isinstance(event, e.CheckStarted) and (not planned or event.subject in subjects):
             checked.add(event.commit)
         if isinstance(event, e.CheckStarted | e.CheckEnded):
             is_needed = event.commit in checked

@@ -11,7 +11,7 @@ from typing import Any, ClassVar, Self
 
 from squadlab.engine.driver import Driver
 from squadlab.engine.routes import targets
-from squadlab.errors import InvalidValueError, RunError
+from squadlab.errors import BaselineError, InvalidValueError, RunError
 from squadlab.journal import inbox
 from squadlab.journal.events import Directed
 from squadlab.journal.log import Journal
@@ -149,9 +149,10 @@ class LiveRun(RunRecord):
                 self._request(question=question.id, answer=answer)
 
     def _unless_it_never_began(self) -> Self:
-        """Until a model is called, a failure is a mistake in the call and raises like one."""
+        """A failure before any work is a mistake in the call, and raises like one."""
         failure = self._driver and self._driver.failure
-        if failure and (not self.journal.state.calls or self.status == "interrupted"):
+        began = self.journal.state.calls and not isinstance(failure, BaselineError)
+        if failure and (not began or self.status == "interrupted"):
             raise failure
         return self
 

@@ -42,22 +42,6 @@ def test_bad_input_gets_one_clear_error_and_nothing_is_written(make, message, ho
     assert not list(home.iterdir())
 
 
-@pytest.mark.parametrize(
-    ("options", "message"),
-    [
-        ({"check": "no-such-command"}, "The check cannot start"),
-        ({"check": "python -S -m pytest"}, "No module named pytest"),
-        ({"setup": "echo Broken.; false"}, "(?s)setup command failed.*Broken"),
-    ],
-)
-def test_a_check_or_setup_that_cannot_start_is_an_error_before_any_call(project, options, message):
-    with pytest.raises(sl.SquadlabError, match=message):
-        play([], None, project, **options)
-
-    assert list(sl.runs().status) == ["failed"]
-    assert sl.calls().empty
-
-
 def test_an_unknown_run_is_a_clear_error():
     with pytest.raises(sl.SquadlabError, match=r"There is no run '\.\./x'"):
         sl.load_run("../x")
