@@ -3,6 +3,7 @@
 import contextlib
 import difflib
 import re
+import warnings
 from collections.abc import Sequence
 from typing import TypedDict, get_args
 
@@ -84,7 +85,16 @@ def named(model: str | ModelSpec) -> ModelSpec:
             f"Unknown model {model!r}.{_suggestion(name)} Use a tier ({', '.join(TIER_NAMES)}) "
             f"or provider/id, with one of: {', '.join(PROVIDERS)}."
         )
-    return ModelSpec(name)
+    found = ModelSpec(name)
+    warn_of_lost_speed(name, found)
+    return found
+
+
+def warn_of_lost_speed(asked: str, model: ModelSpec) -> None:
+    """Anthropic's fast mode is a parameter, which squadlab does not send, and not a model."""
+    if asked.endswith("-fast") and not model.id.endswith("-fast"):
+        instead = f"is called and priced as {model.id}, at its standard speed"
+        warnings.warn(f"{asked} {instead}: squadlab has no fast mode.", stacklevel=3)
 
 
 def validate(model: ModelSpec) -> None:
@@ -95,7 +105,7 @@ def validate(model: ModelSpec) -> None:
         embedded.validate(model)
         return
     has_a_fixed_list = model.provider in ("anthropic", "openai", "google") and not own_url(model)
-    if has_a_fixed_list and not (tier_of(model) or model.price or prices.listing(model)):
+    if has_a_fixed_list and not (tier_of(model) or prices.rates(model)):
         raise InvalidValueError(
             f"Unknown model {model.id!r}.{_suggestion(model.id)} sl.models() lists some. "
             f"If it is new, give its price: sl.Model({model.id!r}, price=(in, out))."

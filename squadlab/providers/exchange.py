@@ -20,7 +20,8 @@ from squadlab.values.usage import Usage
 P = ParamSpec("P")
 T = TypeVar("T")
 
-_MISSHAPEN = (ValueError, TypeError, LookupError, AttributeError, OverflowError)
+MISSHAPEN = (ValueError, TypeError, LookupError, AttributeError, OverflowError)
+"""What reading JSON of an unexpected shape raises."""
 
 
 async def complete(model: ModelSpec, endpoint: Endpoint, request: Request) -> Reply:
@@ -67,7 +68,7 @@ class _Incoming:
         elif rest := self._events.rest():
             try:
                 self._read_events([rest])
-            except _MISSHAPEN:
+            except MISSHAPEN:
                 return  # Cut inside an event. The reader knows whether the reply had ended.
         self._show()
 
@@ -93,7 +94,7 @@ class _Incoming:
 def _guarded(read: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     try:
         return read(*args, **kwargs)
-    except _MISSHAPEN as error:
+    except MISSHAPEN as error:
         raise errors.MalformedReplyError(f"{type(error).__name__}: {error}") from None
 
 
@@ -121,7 +122,8 @@ def _cost(model: ModelSpec, reader: Reader, usage: Usage | None) -> float | None
     if usage is None:
         return None
     cost = prices.cost(model, usage, reader.service_tier)
-    if cost is None and reader.served:  # An Azure deployment's name hides its model.
+    # An Azure deployment's name hides its model.
+    if cost is None and reader.served and not prices.listing(model):
         served = model.model_copy(update={"id": f"{model.provider}/{reader.served}"})
         return prices.cost(served, usage, reader.service_tier)
     return cost

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import Field
 
 from squadlab.background import block_on
-from squadlab.providers import calling
+from squadlab.providers import calling, catalog
 from squadlab.providers.request import Choice, Reply, Request
 from squadlab.values.agent import Seconds
 from squadlab.values.conversation import Message, ToolSpec, UserMessage
@@ -29,6 +29,10 @@ class _Question(Value):
 
 class Model(ModelSpec):
     """One model at one endpoint. Give it to an agent, or ask it something."""
+
+    def __init__(self, id: str, **fields: Any) -> None:  # noqa: A002
+        super().__init__(id, **fields)
+        catalog.warn_of_lost_speed(id, self)
 
     def ask(
         self,
@@ -57,7 +61,7 @@ class Model(ModelSpec):
             [UserMessage(text=asked.prompt)] if isinstance(asked.prompt, str) else asked.prompt,
             system=system,
             tools=asked.tools,
-            max_tokens=asked.max_tokens or calling.reply_limit(self, effort),
+            max_tokens=asked.max_tokens,
             effort=effort,
             stream=stream,
             on_text=on_text,

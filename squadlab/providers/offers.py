@@ -8,7 +8,7 @@ from typing import Any
 from squadlab.errors import SquadlabError, UnreachableError
 from squadlab.providers import keys, transport
 from squadlab.providers.endpoints import endpoint, own_url
-from squadlab.providers.exchange import api_root
+from squadlab.providers.exchange import MISSHAPEN, api_root
 from squadlab.providers.wire import wire_of
 from squadlab.values.model import ModelSpec
 
@@ -25,14 +25,7 @@ async def _offered_or_none(probe: ModelSpec) -> list[ModelSpec] | None:
     try:
         async with asyncio.timeout(SECONDS):
             return [probe.replace(id=f"{probe.provider}/{name}") for name in await _names(probe)]
-    except (
-        SquadlabError,
-        TimeoutError,
-        ValueError,
-        LookupError,
-        TypeError,
-        AttributeError,
-    ) as error:
+    except (SquadlabError, TimeoutError, *MISSHAPEN) as error:
         # Most people do not run Ollama, so its absence is news only if they said where it is.
         if own_url(probe) or not (probe.provider == "ollama" and type(error) is UnreachableError):
             why = str(error) if isinstance(error, SquadlabError) else type(error).__name__

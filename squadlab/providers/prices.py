@@ -105,6 +105,8 @@ def _listed_rates(
 ) -> tuple[Rates, ...]:
     if (listed := _listing(provider, url, name)) is None:
         return ()
+    if provider == "anthropic" and name.endswith("-fast"):
+        return ()  # A gateway's name for fast mode. The list takes it for the far cheaper model.
     context = {"service_tier": service_tier} if service_tier else None
     price = listed.get_prices(datetime.fromtimestamp(minute * 60, UTC), context)
     starts = {tier.start for rate in vars(price).values() for tier in getattr(rate, "tiers", ())}
@@ -115,9 +117,8 @@ def _band(price: "ModelPrice", above: int) -> Rates:
     def rate(name: str, otherwise: float) -> float:
         listed: Any = getattr(price, name)
         if hasattr(listed, "tiers"):
-            listed = [listed.base, *(tier.price for tier in listed.tiers if tier.start <= above)][
-                -1
-            ]
+            reached = [tier.price for tier in listed.tiers if tier.start <= above]
+            listed = reached[-1] if reached else listed.base
         return otherwise if listed is None else float(listed)
 
     reading, writing = rate("input_mtok", 0.0), rate("output_mtok", 0.0)

@@ -114,3 +114,12 @@ def test_a_deployment_is_priced_as_the_model_that_served_it(server):
     server.play(whole({"model": "gpt-6.2-sol", "output": [], "usage": usage}))
     model = server.model("openai/my-deployment")
     assert (prices.ceiling(model, 1, 1), model.ask("Hi").cost) == (None, pytest.approx(0.002))
+
+
+def test_a_gateways_fast_mode_is_never_priced_as_the_standard_model(server):
+    usage = {"input_tokens": 1000, "output_tokens": 0}
+    server.play(whole({"model": "claude-opus-4-6", "content": [], "usage": usage}))
+    model = server.model("anthropic/claude-opus-4.6-fast")
+    assert (prices.ceiling(model, 1, 1), model.ask("Hi").cost) == (None, None)
+    listed = Model("openrouter/anthropic/claude-opus-4.6-fast")
+    assert prices.cost(listed, Usage(**usage)) == pytest.approx(0.03)

@@ -101,6 +101,7 @@ def test_fallbacks_never_move_up_or_to_a_provider_without_a_key(keys, tier, vend
     assert all(prices.ceiling(model, 1, 1) for model in models)
 
 
+@pytest.mark.filterwarnings("ignore:claude-opus-4.6-fast")
 @pytest.mark.parametrize("name", SEED_IDS.split())
 def test_an_older_id_is_priced_and_falls_back_within_its_provider(keys, name):
     keys("ANTHROPIC", "OPENAI", "GOOGLE")
@@ -108,6 +109,13 @@ def test_an_older_id_is_priced_and_falls_back_within_its_provider(keys, name):
     assert prices.ceiling(asked.model, 1, 1)
     assert {choice.model.provider for choice in fallbacks} == {asked.model.provider}
     assert catalog.tier_of(fallbacks[0].model) == catalog.tier_of(asked.model)
+
+
+@pytest.mark.parametrize("spell", [str, Model])
+def test_a_name_for_fast_mode_warns_that_it_gets_the_standard_model(keys, spell):
+    keys("ANTHROPIC")
+    with pytest.warns(UserWarning, match="-fast is called and priced as anthropic/claude-opus-4-6"):
+        assert first(spell("claude-opus-4.6-fast"))[0] == "anthropic/claude-opus-4-6"
 
 
 @pytest.mark.parametrize("fields", [{"api_key": "own"}, {"base_url": "http://127.0.0.1:1"}])
@@ -129,6 +137,7 @@ def test_escalation_moves_up_with_each_failure_and_stays_at_the_top(keys):
         ("premum", "Did you mean 'premium'"),
         ("acme/x", "provider/id"),
         ("anthropic/claude-sonet-5-6", "Did you mean 'anthropic/claude-sonnet-5-6'"),
+        ("claude-opus-5-6-fast", "Did you mean 'anthropic/claude-opus-5-6'"),
         ("openai/gpt-6.2-sol", "set OPENAI_API_KEY"),
         ("compatible/x", "base_url="),
         (Model("ollama/x", api_key_env="UNSET_VARIABLE"), "set UNSET_VARIABLE"),
