@@ -1,5 +1,6 @@
 """Private work that a clean merge lets through: moved or copied, it looks like the squad's own."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 
@@ -13,6 +14,9 @@ PASSAGE = 5
 LARGEST_SEARCHED = 10 << 20
 
 _PLAIN = ("--text", "--no-color", "--no-textconv")
+_SENTENCE = re.compile(rb"\b(?:\w++,? ){5}\w")
+_QUOTED = re.compile(rb"\"([^\"]*)\"|'([^']*)'")
+_IMPORT = re.compile(rb"(import|from|#include|\} from) |.*\brequire\(")
 
 
 @dataclass(frozen=True)
@@ -46,7 +50,7 @@ class Privacy:
         ]
 
     def _copied(self, parent: str, commit: str, shipping: list[Edit]) -> list[str]:
-        """A whole file, or a passage, from a file that the squad may have left as it was."""
+        """A whole file, a passage or one distinctive line, from any private file."""
         published = {blob for _, blob in _files(self.git, parent)}
         sizes = {
             blob: int(size)
@@ -58,12 +62,11 @@ class Privacy:
         searched = "\n".join(blob for blob, size in sizes.items() if size <= LARGEST_SEARCHED)
         text = self.ours.run("cat-file", "--batch", feed=searched.encode())
         private = {line for line in map(bytes.strip, text.splitlines()) if len(line) >= TELLING}
-        return [
-            edit.path
-            for edit in shipping
-            if len(alike := _added(edit) & private) >= PASSAGE
-            and len(self._unpublished(parent, alike)) >= PASSAGE
-        ]
+        alike = {edit.path: _added(edit) & private for edit in shipping}
+        copied = self._unpublished(parent, set().union(*alike.values()))
+        if len(copied) < PASSAGE:
+            copied = set(filter(_is_distinctive, copied))
+        return [path for path, lines in alike.items() if lines & copied]
 
     def _ever_in(self, parent: str, path: str, wanted: set[bytes]) -> set[bytes]:
         """The file's published lines, with those of its past if the present lacks a wanted one."""
@@ -81,6 +84,13 @@ class Privacy:
         search = ("grep", "-h", "--no-line-number", "--no-column", "-F", "-f", "-", *_PLAIN)
         found = self.git.attempt(*search, "--no-recurse-submodules", parent, feed=patterns).stdout
         return lines - set(map(bytes.strip, found.splitlines()))
+
+
+def _is_distinctive(line: bytes) -> bool:
+    """Two authors write the same code by chance, but not the same prose, long string or figures."""
+    strings = (double or single for double, single in _QUOTED.findall(line))
+    has_data = any(len(text) >= 16 for text in strings) or len(re.findall(rb"\d", line)) >= 8
+    return bool(has_data or _SENTENCE.search(line)) and not _IMPORT.match(line)
 
 
 def _files(git: Git, commit: str, *flags: str) -> list[list[str]]:

@@ -9,7 +9,10 @@ from tests.squads import BROKEN, FIXED, HAND_OFF, git, squad, write
 
 PRIVATE = "PLAN = 'buy the competitor'\n"
 SHORT = "PIN = 4711\n"
-PASSAGE = "".join(f"STEP_{number} = 'buy the competitor'\n" for number in range(5))
+PASSAGE = "".join(f"STEP_{number} = buy(competitor)\n" for number in range(5))
+PROSE = "We will buy the competitor in May.\n"
+ROW = "ada,1990-12-10,84000\n"
+STEPS = PASSAGE.splitlines(keepends=True)
 GAP = "\n# one\n# two\n# three\n\n"
 
 
@@ -107,6 +110,10 @@ def test_what_the_user_commits_to_the_accepted_branch_stays_home(work, project, 
         ({"calc.py": SHORT + BROKEN}, [write(BROKEN + SHORT)]),
         ({"new.py": PRIVATE}, [write(PRIVATE, "copy.py")]),
         ({"new.py": PASSAGE}, [write(FIXED + PASSAGE)]),
+        ({"new.py": PASSAGE}, [write("".join(STEPS[:3])), write("".join(STEPS[3:]), "rest.py")]),
+        ({"new.py": SHORT + PRIVATE}, [write(FIXED + PRIVATE)]),
+        ({"notes.txt": SHORT + PROSE}, [write(FIXED + PROSE)]),
+        ({"pay.csv": SHORT + ROW}, [write(FIXED + ROW)]),
     ],
     ids=[
         "changed",
@@ -118,6 +125,10 @@ def test_what_the_user_commits_to_the_accepted_branch_stays_home(work, project, 
         "shifted",
         "copy",
         "part",
+        "spread",
+        "string",
+        "sentence",
+        "figures",
     ],
 )
 def test_changes_to_private_work_are_refused_until_it_is_pushed(
@@ -136,6 +147,7 @@ def test_changes_to_private_work_are_refused_until_it_is_pushed(
 
 def test_lines_that_private_work_merely_shares_do_not_stop_it(work, project):
     imports = "import numpy as np\nimport pandas as pd\n"
+    imports += 'import "@testing-library/jest-dom";\nif __name__ == "__main__":\n'
     commit(project, "header.txt", PASSAGE, push=True)
     (project / "scratch.py").write_text(PASSAGE + imports + PRIVATE)
     (project / "calc.py").write_text("pass\n" + GAP + BROKEN)
