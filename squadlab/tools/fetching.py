@@ -1,11 +1,14 @@
-"""`fetch_url`: a public web page as text. Each hop is approved, resolved, judged, then pinned."""
+"""`fetch_url`: a public web page as text. Each hop is approved, resolved, judged, then pinned.
+
+It uses no proxy: one would resolve the name again, and could connect to an address never judged.
+"""
 
 import asyncio
 import socket
-from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from typing import Literal
+from urllib.request import getproxies
 
 import aiohttp
 from aiohttp.abc import AbstractResolver, ResolveResult
@@ -14,7 +17,7 @@ from yarl import URL
 from squadlab.background import in_thread
 from squadlab.errors import ToolError
 from squadlab.tools.pages import page_text
-from squadlab.tools.tool import Caller, Tool, tool
+from squadlab.tools.tool import Approve, Caller, Tool, tool
 from squadlab.values.grants import Grants
 
 SECONDS = 30
@@ -27,9 +30,6 @@ _METADATA = [
 ]
 _CARRY_IPV4 = [*map(ip_network, ("::ffff:0:0/96", "64:ff9b::/96"))]
 _TEXT = ("text/", "json", "xml", "javascript", "yaml", "toml")
-
-Approve = Callable[[Caller, str, str], Awaitable[str | None]]
-"""Takes the caller, a host and the question. Gives the refusal, if there is one."""
 
 
 def reach(text: str) -> Literal["public", "private", "metadata"]:
@@ -54,8 +54,7 @@ def fetch_tool(grants: Grants, approve: Approve) -> Tool:
         is_granted = host in grants.private_hosts or grants.covers("fetch_url")
         if not is_granted and (refusal := await approve(caller, host, f"fetch this page?\n{url}")):
             raise ToolError(refusal)
-        found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
-        addresses = [str(entry[4][0]) for entry in found]
+        addresses = await _addresses(url, host)
         for address in addresses:
             require_reachable(host, address, grants)
         return addresses
@@ -78,6 +77,19 @@ def require_reachable(host: str, address: str, grants: Grants) -> None:
     kind = reach(address)
     if kind == "metadata" or (kind == "private" and host not in grants.private_hosts):
         raise ToolError(f"Refused: {host} is at {address}, a {kind} address.")
+
+
+async def _addresses(url: URL, host: str) -> list[str]:
+    try:
+        found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
+    except OSError as error:
+        raise _unreached(url, f"could not be looked up: {error.strerror}") from None
+    return [str(entry[4][0]) for entry in found]
+
+
+def _unreached(url: URL, what: str) -> ToolError:
+    bypassed = " fetch_url does not use this machine's proxy. Commands such as curl do."
+    return ToolError(f"{url} {what}.{bypassed if url.scheme in getproxies() else ''}")
 
 
 def _web_url(text: str, page: URL | None = None) -> URL:
@@ -126,9 +138,9 @@ async def _get(url: URL, addresses: list[str]) -> str | URL:
                 raise ToolError(f"{url} answered {response.status} {response.reason}.")
             return await _text(response)
     except TimeoutError:
-        raise ToolError(f"{url} did not answer within {SECONDS} seconds.") from None
+        raise _unreached(url, f"did not answer within {SECONDS} seconds") from None
     except aiohttp.ClientError as error:
-        raise ToolError(f"{url} could not be fetched: {error}") from None
+        raise _unreached(url, f"could not be fetched: {error}") from None
 
 
 async def _text(response: aiohttp.ClientResponse) -> str:

@@ -3,9 +3,9 @@
 import base64
 import io
 import os
+import re
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import PurePosixPath
 from typing import BinaryIO
 
 from squadlab.background import in_thread
@@ -21,7 +21,10 @@ MAX_IMAGE = 3_500_000
 MAX_LINE = 1_000_000
 MAX_NOTEBOOK = 50 * 1024 * 1024
 _QUICK = 200_000
-_IMAGES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".gif": "gif", ".webp": "webp"}
+# By content, not by name: providers reject the whole conversation for one mislabelled image.
+_IMAGE = re.compile(
+    rb"(?s)(?P<png>\x89PNG)|(?P<jpeg>\xff\xd8\xff)|(?P<gif>GIF8[79]a)|(?P<webp>RIFF....WEBP)"
+)
 
 
 @tool()
@@ -34,8 +37,10 @@ async def read_file(caller: Caller, path: str, start: int = 1, end: int = 0) -> 
         place = await desk.place(path)
     with open_existing(desk, place, path) as file:
         size = os.fstat(file.fileno()).st_size
-        if kind := _IMAGES.get(PurePosixPath(path).suffix.lower()):
-            return _image(file, kind, size)
+        image = _IMAGE.match(file.read(12))
+        file.seek(0)
+        if image:
+            return _image(file, f"image/{image.lastgroup}", size)
         if is_notebook(path) and 0 < size <= MAX_NOTEBOOK:
             return await in_thread(_cells, file, max(start, 1), end)
         if size < _QUICK:
@@ -56,10 +61,10 @@ def open_existing(desk: Desk, place: Place, path: str) -> BinaryIO:
         raise ToolError(f"There is no file {path}. Use list_files or search.") from None
 
 
-def _image(file: BinaryIO, kind: str, size: int) -> Image:
-    if not 0 < size <= MAX_IMAGE:
-        raise ToolError(f"The image has {size:,} bytes. It may have 1 to {MAX_IMAGE:,}.")
-    return Image(media_type=f"image/{kind}", base64=base64.b64encode(file.read()).decode())
+def _image(file: BinaryIO, media_type: str, size: int) -> Image:
+    if size > MAX_IMAGE:
+        raise ToolError(f"The image has {size:,} bytes. It may have at most {MAX_IMAGE:,}.")
+    return Image(media_type=media_type, base64=base64.b64encode(file.read()).decode())
 
 
 def _cells(file: BinaryIO, start: int, end: int) -> str:
@@ -96,7 +101,7 @@ async def list_files(caller: Caller, path: str = ".") -> str:
     desk = caller.desk
     worktree, place = await desk.worktree(), await desk.place(path)
     if place.root != os.path.realpath(worktree.path):
-        return "\n".join(sorted(entry.name for entry in place.path.iterdir())[:1000])
+        return outline(sorted(entry.name for entry in place.path.iterdir()), 1000)
     inputs = (given.path for given in desk.site.options.inputs)
     files = sorted({*await in_thread(worktree.files), *inputs, *_still_there(desk, place.root)})
     prefix = f"{place.relative}/" if place.parts else ""

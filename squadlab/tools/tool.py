@@ -28,6 +28,8 @@ class Caller(Protocol):
 
 
 Action = Callable[..., Awaitable[str | Image]]
+Approve = Callable[[Caller, str, str], Awaitable[str | None]]
+"""Takes the caller, the grant that would cover it and the request. Gives any refusal."""
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,9 @@ def _lean(schema: dict[str, Any], definitions: dict[str, Any], depth: int = 0) -
     if depth > 12:  # A type that contains itself.
         return {}
     if "$ref" in schema:
-        return _lean(definitions[schema["$ref"].rpartition("/")[2]], definitions, depth + 1)
+        beside = dict(schema)
+        definition = definitions[beside.pop("$ref").rpartition("/")[2]]
+        return _lean(definition | beside, definitions, depth + 1)
 
     def inner(nested: dict[str, Any]) -> dict[str, Any]:
         return _lean(nested, definitions, depth + 1)

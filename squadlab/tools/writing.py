@@ -73,10 +73,14 @@ def _replaced(before: str, path: str, old: str, new: str, every: bool) -> str:
         raise ToolError(f"old does not occur in {path}. Read the file and copy the text exactly.")
     if count > 1 and not every:
         raise ToolError(f"old occurs {count} times in {path}. Include more lines, or set every.")
+    first = ahead = _NEWLINE.search(before)
 
     def replacement(match: re.Match[str]) -> str:
-        near = _NEWLINE.search(before, match.start())
-        return _in_the_style_of(near[0] if near else before, new)
+        nonlocal ahead
+        if ahead and ahead.start() < match.start():  # A long line is searched once, not per match.
+            ahead = _NEWLINE.search(before, match.start())
+        ending = ahead or first
+        return _in_the_style_of(ending[0], new) if ending else new
 
     return re.sub(pattern, replacement, before)
 

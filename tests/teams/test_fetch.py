@@ -1,3 +1,4 @@
+import socket
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote
@@ -94,6 +95,15 @@ def test_a_page_becomes_text_and_anything_else_a_plain_refusal(site):
     assert ("not text" in picture, "404" in missing, "redirects more" in loop) == (True,) * 3
     assert "Cut at 3,000,000 bytes" in huge
     assert all("not an http(s) URL" in result for result in bad)
+
+
+def test_a_failure_behind_a_proxy_says_that_it_was_not_used(site, monkeypatch):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{deaf.getsockname()[1]}/"
+        monkeypatch.setattr(fetching, "getproxies", lambda: {"http": site.url})
+        [result] = fetch(url, allow=["private:127.0.0.1"])
+    assert "does not use this machine's proxy" in result
 
 
 def test_each_host_needs_a_grant_after_a_redirect_too(site, loopback_counts_as_public):

@@ -1,9 +1,11 @@
 import json
 import re
-from typing import Literal
+from enum import StrEnum
+from typing import Annotated, Literal
 
 import pandas as pd
 import pytest
+from pydantic import Field
 
 import squadlab as sl
 from squadlab.testing import call
@@ -73,6 +75,24 @@ def test_a_typed_function_is_a_tool(project):
     assert requests[1].results[0] == '{"EUR":4.0}'
     assert "'EUR' or 'USD'" in requests[1].results[1]
     assert requests[1].results[2] == "Error: LookupError: No"
+
+
+def test_a_parameter_of_a_named_type_keeps_its_description_and_default(project):
+    unit = StrEnum("Unit", ["km", "mi"])
+
+    def measure(to: Annotated[unit, Field(description="Of the answer.")] = unit.km) -> str:
+        return to
+
+    script = {"Dev": ["Done."], "Lead": ["Done."]}
+    _, requests = play(script, squad(dev={"tools": [measure]}), project, plan=[task("a")])
+
+    offered = {tool["function"]["name"]: tool["function"] for tool in requests[0].body["tools"]}
+    assert offered["measure"]["parameters"]["properties"]["to"] == {
+        "type": "string",
+        "enum": ["km", "mi"],
+        "description": "Of the answer.",
+        "default": "km",
+    }
 
 
 def test_a_functions_frames_and_arrays_arrive_whole_and_its_stop_iteration_is_an_error(project):

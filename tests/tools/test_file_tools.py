@@ -1,10 +1,12 @@
 import base64
+import json
 import os
+import re
 
 import pytest
 
 from squadlab.testing import call
-from tests.squads import make_project, use_tools, write
+from tests.squads import make_project, play, squad, task, use_tools, write
 
 PNG = base64.b64decode(
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNgYGD4DwABBAEAwS2OUAAAAABJRU5ErkJggg=="
@@ -43,6 +45,33 @@ def test_an_edit_that_is_ambiguous_or_matches_nothing_is_refused(tmp_path):
     assert "occurs 2 times" in results[0]
     assert "does not occur" in results[1]
     assert run.results == []
+
+
+def test_every_match_in_one_huge_line_is_replaced(tmp_path):
+    project = make_project(tmp_path, {"a.txt": b"[\r\n" + b"{}," * 300_000})
+    run, _ = use_tools(project, edit(",", ",\n", every=True))
+
+    assert run.files["a.txt"].read_bytes() == b"[\r\n" + b"{},\r\n" * 300_000
+
+
+def test_an_image_is_known_by_its_content_and_not_its_name(tmp_path):
+    project = make_project(tmp_path, {"a.jpg": PNG, "b.png": "A placeholder.\n"})
+    calls = [call("read_file", path=name) for name in ("a.jpg", "b.png")]
+    script = {"Dev": [calls, "Done."], "Lead": ["Done."]}
+    _, requests = play(script, squad(), project, plan=[task("a")])
+
+    sent = json.dumps(requests[1].body)
+    assert re.findall(r"data:image/\w+", sent) == ["data:image/png"]
+    assert "A placeholder." in sent
+
+
+def test_a_long_listing_of_a_granted_folder_says_how_much_is_left_out(project, tmp_path):
+    (folder := tmp_path / "scans").mkdir()
+    for number in range(1003):
+        (folder / f"{number}.txt").touch()
+    _, [listing] = use_tools(project, call("list_files", path=str(folder)), inputs={"s": folder})
+
+    assert listing.endswith("\n[and 3 more]")
 
 
 def test_files_are_read_by_range_and_a_long_one_says_how_to_read_on(tmp_path):

@@ -3,7 +3,6 @@
 import json
 import re
 import zlib
-from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,15 +11,12 @@ from mcp import types
 
 from squadlab.connect.mcp.client import Connection
 from squadlab.errors import McpError, ToolError
-from squadlab.tools.tool import Caller, Tool
+from squadlab.tools.tool import Approve, Caller, Tool
 from squadlab.values.conversation import Image, ToolCall, ToolSpec
 
 LONGEST_NAME = 64
 """What providers accept."""
 _IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")
-
-Approve = Callable[[Any, str, str], Awaitable[str | None]]
-"""Takes the caller, the grant that would cover it and the request. Gives any refusal."""
 
 
 @dataclass(frozen=True, kw_only=True)
