@@ -3,6 +3,7 @@
 import asyncio
 import random
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from squadlab import errors
@@ -39,7 +40,7 @@ class Patience:
 
 
 class _NoToolCallsError(Exception):
-    """The server has just said that the model has no native tool calls."""
+    """The model has no native tool calls, which its server may have just said."""
 
 
 def acts_by_schema(model: ModelSpec) -> bool:
@@ -82,7 +83,7 @@ def _from_the_last_that_served(
     choices: Sequence[Choice], conversation: str | None
 ) -> Sequence[Choice]:
     """A conversation stays with its fallback, which now holds its cache and its reasoning."""
-    stand_in = _stand_ins.get((conversation, choices[0].model)) if _stand_ins else None
+    stand_in = _stand_ins.get((conversation, choices[0].model))
     return sorted(choices, key=lambda choice: choice.model != stand_in) if stand_in else choices
 
 
@@ -93,11 +94,8 @@ class _Caller:
     patience: Patience
 
     async def call(self, request: Request) -> Reply:
-        if not (request.tools and acts_by_schema(self.choice.model)):
-            try:
-                return await self._persist(request)
-            except _NoToolCallsError:
-                pass
+        with suppress(_NoToolCallsError):
+            return await self._persist(request)
         from squadlab.providers import actions
 
         return await actions.act(request, self._persist)
@@ -109,7 +107,7 @@ class _Caller:
             request = replace(request, max_tokens=reply_limit(model, request.effort))
         while True:
             await limiter.enter(ahead=retries > 0)
-            known, wait = quirks.of(model), 0.0
+            known = quirks.of(model)
             fitted = known.fit(request)
             try:
                 if request.tools and acts_by_schema(model):
@@ -120,7 +118,7 @@ class _Caller:
             except ProviderError as error:
                 if quirks.learn(model, fitted, known, error):
                     continue
-                if (wait := self._wait(error, retries)) < 0:
+                if (wait := self._wait(error, retries)) is None:
                     raise
                 retries += 1
                 if isinstance(error, errors.ThrottledError):
@@ -130,11 +128,11 @@ class _Caller:
                 limiter.leave()
             await asyncio.sleep(wait)
 
-    def _wait(self, error: ProviderError, retries: int) -> float:
-        """Seconds until the next try; negative if there is to be none."""
+    def _wait(self, error: ProviderError, retries: int) -> float | None:
+        """Seconds until the next try; `None` if there is to be none."""
         allowed = min(RETRIES.get(type(error), 0), self.patience.retries)
         if retries >= allowed or (error.retry_after or 0) > self.patience.longest_wait:
-            return -1
+            return None
         backoff: float = BACKOFF_SECONDS * 2**retries
         if error.retry_after is None:
             return backoff * random.uniform(0.75, 1.25)

@@ -87,12 +87,16 @@ def endpoint(model: ModelSpec) -> Endpoint:
             f"{model.id} needs a key: set {variable or provider.key_variables[0]}, "
             f"or use sl.Model({model.id!r}, api_key=...)."
         )
+    require_sendable(key, f"The key of {model.id} in {variable or 'api_key='}")
+    return Endpoint(url, key, variable)
+
+
+def require_sendable(key: str | None, source: str) -> None:
+    """Otherwise the HTTP library would refuse it, and quote it in its error."""
     if key and not (key.isascii() and key.isprintable()):
         raise InvalidValueError(
-            f"The key of {model.id} in {variable or 'api_key='} has a line break or a character "
-            "outside ASCII: copy it again."
+            f"{source} has a line break or a character outside ASCII: copy it again."
         )
-    return Endpoint(url, key, variable)
 
 
 def _key(model: ModelSpec) -> tuple[str | None, str | None]:

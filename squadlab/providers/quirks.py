@@ -61,7 +61,7 @@ _known: dict[tuple[str, str | None], Quirks] = {}
 
 
 def of(model: ModelSpec) -> Quirks:
-    return _known.get((model.id, own_url(model)), NONE) if _known else NONE
+    return _known.get((model.id, own_url(model)), NONE)
 
 
 def learn(model: ModelSpec, sent: Request, sent_with: Quirks, error: ProviderError) -> bool:

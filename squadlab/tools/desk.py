@@ -46,11 +46,15 @@ class Desk:
         return self._worktree
 
     async def place(self, path: str, *, write: bool = False, follow: bool = True) -> Place:
-        await self.worktree()
-        project, granted = self.site.project, self.site.options.allow.writable
-        if project and path.startswith(f"{project}{os.sep}"):  # As the objective may spell it.
+        """A path in the user's project, as an objective may spell it, means the desk's copy."""
+        project = self.site.project
+        if project and path.startswith(f"{project}{os.sep}"):
             path = os.path.relpath(path, project)
-        readable = () if write else self.site.readable
+        return await self.literal_place(path, write=write, follow=follow)
+
+    async def literal_place(self, path: str, *, write: bool, follow: bool = True) -> Place:
+        await self.worktree()
+        granted, readable = self.site.options.allow.writable, () if write else self.site.readable
         place = locate(path, self._root, (*granted, *readable), follow)
         if place.root != self._root:
             for folder in self.site.closed(write=write):

@@ -16,7 +16,8 @@ CLASSIC = (
     "Copilot. The token of a workflow or an app cannot assign it, and a fine-grained one is "
     "refused unless it can write actions, contents, issues and pull requests."
 )
-NOT_ENABLED = "Enable it under Settings, Copilot, Coding agent. `squadlab copilot` checks the rest."
+NOT_ENABLED = "Enable it under Settings, Copilot, Coding agent."
+_MENTION = "cross-referenced"
 
 
 def includes_copilot(logins: Iterable[str]) -> bool:
@@ -40,7 +41,10 @@ async def assign(link: Link) -> None:
             raise
         # GitHub answers 201 even when it ignores the assignee.
         if not includes_copilot(map(login, issue["assignees"])):
-            raise TrackerError(f"GitHub did not assign Copilot to {link.url}. {NOT_ENABLED}")
+            raise TrackerError(
+                f"GitHub did not assign Copilot to {link.url}. {NOT_ENABLED} "
+                "`squadlab copilot` checks the rest."
+            )
 
 
 async def announce(link: Link, fit: Fit) -> None:
@@ -57,9 +61,6 @@ async def pull_request_for(link: Link) -> str | None:
         sources = (one["source"].get("issue") for one in events if one["event"] == _MENTION)
         found = [str(source["html_url"]) for source in sources if source and _is_its_work(source)]
         return found[-1] if found else None
-
-
-_MENTION = "cross-referenced"
 
 
 def _is_its_work(source: Any) -> bool:

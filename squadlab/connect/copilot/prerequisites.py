@@ -6,11 +6,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from squadlab.background import block_on
-from squadlab.connect.copilot.assigning import (
-    CLASSIC,
-    NOT_ENABLED,
-    includes_copilot,
-)
+from squadlab.connect.copilot.assigning import CLASSIC, NOT_ENABLED, includes_copilot
 from squadlab.connect.finding import Finding
 from squadlab.connect.trackers.api import Api
 from squadlab.connect.trackers.links import Repo, repo_of
@@ -27,9 +23,11 @@ _ACTORS = """query($owner: String!, $name: String!) {
     suggestedActors(capabilities: [CAN_BE_ASSIGNED], first: 100) { nodes { login } }
   }
 }"""
-_ENABLED = ("Copilot coding agent", NOT_ENABLED.partition(" `")[0])
+_ENABLED = ("Copilot coding agent", NOT_ENABLED)
 _SETTINGS = {
     "actions/permissions": ("GitHub Actions", "Enable them under Settings, Actions, General."),
+}
+_FOR_THE_WORKFLOW = {
     f"actions/secrets/{ASSIGN_TOKEN}": (
         f"The secret {ASSIGN_TOKEN}",
         f"gh secret set {ASSIGN_TOKEN}",
@@ -71,7 +69,7 @@ def findings(root: Path, auto_assign: bool) -> list[Finding]:
 
 async def _on_github(repo: Repo, auto_assign: bool) -> list[Finding]:
     api = Api(assigning_site(repo.site), repo.url)
-    wanted = dict(list(_SETTINGS.items())[: None if auto_assign else 1])
+    wanted = _SETTINGS | _FOR_THE_WORKFLOW if auto_assign else _SETTINGS
     if not api.site.token:
         unasked = (_ENABLED, *wanted.values())
         return [Finding("copilot", name, "unknown", "no token", fix) for name, fix in unasked]

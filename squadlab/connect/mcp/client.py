@@ -21,6 +21,7 @@ from squadlab.errors import McpError
 from squadlab.values.mcp import McpServer
 
 MAX_PAGES = 100
+_LOST = (ConnectionClosedError, SessionNotFoundError)
 
 # Without a handler, each stray line from a server prints a traceback in the notebook.
 logging.getLogger("mcp").addHandler(logging.NullHandler())
@@ -66,7 +67,7 @@ class Connection:
             late = f"did not answer within timeout={self.server.timeout:g} seconds"
             raise McpError(f"The MCP server {name} {late}.") from None
         except Exception as error:  # The SDK passes on the errors of three other libraries.
-            if _is_lost(error) and client is self._client:
+            if isinstance(error, _LOST) and client is self._client:
                 self._leaving.set()
             raise McpError(f"The MCP server {name} failed: {_told(error)}") from None
 
@@ -134,11 +135,6 @@ def bearing(token: str) -> httpx2.AsyncClient:
         timeout=httpx2.Timeout(30, read=None),
         event_hooks={"response": [refuse_if_unwelcome]},
     )
-
-
-def _is_lost(error: Exception) -> bool:
-    lost = ConnectionClosedError | SessionNotFoundError
-    return isinstance(error, lost)
 
 
 def _told(error: BaseException) -> str:

@@ -6,7 +6,7 @@ from typing import get_args
 from urllib.parse import urlsplit
 
 from squadlab.errors import InvalidValueError
-from squadlab.providers.endpoints import from_environment
+from squadlab.providers.endpoints import from_environment, require_sendable
 from squadlab.values.model import is_web_url
 from squadlab.values.ticket import Tracker
 
@@ -39,11 +39,7 @@ class Site:
     @property
     def token(self) -> str | None:
         token = from_environment(self.token_variable)
-        if token and not (token.isascii() and token.isprintable()):
-            raise InvalidValueError(
-                f"{self.token_variable} has a line break or a character outside ASCII: "
-                "copy it again."
-            )
+        require_sendable(token, self.token_variable)
         return token
 
     @property

@@ -60,13 +60,11 @@ async def refusal(act: Act, turn: "Turn", desk: Desk) -> str | None:
 
 
 async def _outside(act: Act, desk: Desk) -> str | None:
-    root = (await desk.worktree()).path
     try:
         for path in act.paths:
-            # To the desk, a path in the user's project means its own copy. Not so to the agent.
-            await desk.place(f"/.{root / path}", write=act.kind in _CHANGING)
+            await desk.literal_place(path, write=act.kind in _CHANGING)
     except ToolError as error:
-        return str(error).removeprefix("/.")
+        return str(error)
     return None
 
 
