@@ -17,6 +17,7 @@ from squadlab.cli import (
     stored,
     studies,
 )
+from squadlab.cli.printing import printable
 from squadlab.errors import SquadlabError
 
 
@@ -26,9 +27,7 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except SquadlabError as error:
-            from squadlab.run.attention import printable
-
-            raise click.ClickException(printable(str(error))) from error
+            raise click.ClickException(printable(error)) from error
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

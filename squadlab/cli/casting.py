@@ -1,18 +1,19 @@
 """Commands on a team's names, and on its state across worktrees."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from squadlab.cli import options
+from squadlab.cli.printing import say
+
 if TYPE_CHECKING:
-    from squadlab.teams.casting.store import Casting
-    from squadlab.values.agent import Agent
+    from squadlab.teams.ensemble import Renaming
 
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 _project = click.option("--project", type=_FOLDER, default=".", help="The folder with .squad/.")
-_universe = click.option("--universe", help="usual-suspects or oceans-eleven.")
 _overflow = click.option("--overflow", type=click.Choice(["generic", "rotate", "reject"]))
 
 
@@ -27,16 +28,6 @@ _names = click.option(
 )
 
 
-def _say(lines: Iterable[str]) -> None:
-    from squadlab.run.attention import printable
-
-    click.echo(printable("\n".join(lines)))
-
-
-def _given(options: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value not in (None, ())}
-
-
 @click.group()
 def cast() -> None:
     """Name agents after characters, and redo or restore a team's cast."""
@@ -44,21 +35,22 @@ def cast() -> None:
 
 @cast.command()
 @click.argument("roles", nargs=-1)
-@_universe
+@options.universe
 @click.option("--size", type=int, help="Fill spare seats up to this many.")
 @_names
 @_overflow
-def preview(**options: Any) -> None:
+def preview(**terms: Any) -> None:
     """Print the cast for some roles. Nothing is stored."""
     from squadlab.teams import casting
 
-    _say(f"{m.display_name}: {m.personality}" for m in casting.cast(**_given(options)))
+    members = casting.cast(**options.given(terms))
+    say(*(f"{member.display_name}: {member.personality}" for member in members))
 
 
 @cast.command()
 @_project
 @click.option("--agent", help="Only the casts with this name.")
-@_universe
+@options.universe
 def history(project: Path, agent: str | None, universe: str | None) -> None:
     """List a team's casts, oldest first."""
     from squadlab.teams.casting.store import Casting
@@ -70,26 +62,25 @@ def history(project: Path, agent: str | None, universe: str | None) -> None:
         f"{found.id}  {found.time}  {found.universe}: {', '.join(m.name for m in found.members)}"
         for found in casts
     ]
-    _say(lines or ["There are no such casts."])
+    say("\n".join(lines) or "There are no such casts.")
 
 
-def _rename(
-    project: Path, change: Callable[["Casting", Sequence["Agent"], set[str]], Sequence["Agent"]]
-) -> None:
+def _rename(project: Path, change: "Renaming") -> None:
     from squadlab.teams.folders.renaming import recast_folder
 
     names = recast_folder(project, change)
-    _say([f"{old} is now {new}" for old, new in names.items()] or ["No name has changed."])
+    say("\n".join(f"{old} is now {new}" for old, new in names.items()) or "No name has changed.")
 
 
 @cast.command()
 @_project
-@_universe
+@options.universe
 @_names
 @_overflow
 def redo(project: Path, **policy: Any) -> None:
     """Give a .squad/ team new names. Its members keep their memory."""
-    _rename(project, lambda casting, agents, keep: casting.recast(agents, keep, **_given(policy)))
+    policy = options.given(policy)
+    _rename(project, lambda casting, agents, keep: casting.recast(agents, keep, **policy))
 
 
 @cast.command()
@@ -112,8 +103,9 @@ def share(folder: Path) -> None:
     from squadlab.teams.folders import worktrees
 
     aside = worktrees.share(folder)
-    kept = [f"Its own state is kept in {aside}"] if aside else []
-    _say(["This worktree now uses the main checkout's team.", *kept])
+    say("This worktree now uses the main checkout's team.")
+    if aside:
+        say(f"Its own state is kept in {aside}")
 
 
 @worktree.command()
@@ -122,7 +114,7 @@ def separate(folder: Path) -> None:
     """Give this worktree its own copy of the main checkout's .squad/."""
     from squadlab.teams.folders import worktrees
 
-    _say([f"This worktree has its own team in {worktrees.separate(folder)}"])
+    say(f"This worktree has its own team in {worktrees.separate(folder)}")
 
 
 COMMANDS = (cast, worktree)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from squadlab.cli.doctor import show
+from squadlab.cli.printing import say, show_findings
 
 
 @click.command()
@@ -29,13 +29,13 @@ def copilot(auto_assign: bool | None, off: bool, project: str, squad: str | None
     member = member if auto_assign is None else member.replace(auto_assign=auto_assign)
     roster.write(None if off else member)
     if off:
-        click.echo(f"@copilot is off the roster of {roster}.")
+        say(f"@copilot is off the roster of {roster}.")
     else:
         switch = "on" if member.auto_assign else "off"
-        click.echo(f"@copilot is on the roster of {roster}, with auto-assign {switch}.")
+        say(f"@copilot is on the roster of {roster}, with auto-assign {switch}.")
     _see_to_workflow(root, member.auto_assign and not off)
     if not off:
-        show(prerequisites.findings(root, member.auto_assign))
+        show_findings(prerequisites.findings(root, member.auto_assign))
 
 
 def _see_to_workflow(root: Path, wanted: bool) -> None:
@@ -43,11 +43,11 @@ def _see_to_workflow(root: Path, wanted: bool) -> None:
 
     if not wanted:
         if (root / WORKFLOW).exists():
-            click.echo(f"The label still assigns it, until you delete {WORKFLOW}.")
+            say(f"The label still assigns it, until you delete {WORKFLOW}.")
     elif write_workflow(root):
-        click.echo(f"{WORKFLOW} is written. Commit and push it, then label an issue squad:copilot.")
+        say(f"{WORKFLOW} is written. Commit and push it, then label an issue squad:copilot.")
     else:
-        click.echo(f"{WORKFLOW} has other content, and is kept. Delete it to get squadlab's.")
+        say(f"{WORKFLOW} has other content, and is kept. Delete it to get squadlab's.")
 
 
 COMMANDS = (copilot,)

@@ -3,7 +3,6 @@
 import os
 import shutil
 import sys
-import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING, NoReturn
 import click
 from click.core import ParameterSource
 
+from squadlab.cli.printing import say
 from squadlab.cli.running import conclude
 from squadlab.home import private_folder, shipped
 
@@ -24,17 +24,18 @@ LIMITS = ("budget", "time_limit")
 @click.command()
 def demo() -> None:
     """Watch a squad fix a small sample project. Needs no key; on a paid model, at most $0.50."""
+    from squadlab.journal.log import new_run_id
     from squadlab.scheduling.now import run_notebook
 
-    folder = private_folder("demo", time.strftime("%Y%m%d-%H%M%S-") + os.urandom(3).hex())
+    folder = private_folder("demo", new_run_id())
     report = folder / "report.html"
-    click.echo(f"Executing {DEMO} with papermill.")
+    say(f"Executing {DEMO} with papermill.")
     given = {"report": str(report), "progress": True}
     execution = run_notebook(shipped("notebooks") / DEMO, given, progress=True)
     runs = execution.runs
     if not (runs and report.exists()):
         raise click.ClickException(execution.error or f"It made no run. See {execution.log}")
-    click.echo(f"\nThe executed notebook: {execution.notebook}")
+    say(f"\nThe executed notebook: {execution.notebook}")
     conclude(runs[0], report, decide=False)
 
 
@@ -62,7 +63,6 @@ def execute(notebook: str, texts: Iterable[tuple[str, str]], report: Path | None
 def report_on(execution: "Execution", report: Path | None = None) -> NoReturn:
     """Print how an execution went and what it left, and exit by its record."""
     from squadlab.journal.outcome import some
-    from squadlab.run.attention import printable
 
     record = execution.record
     lines = ["", f"{record.status.capitalize()}. {record.error or ''}".strip()]
@@ -70,7 +70,7 @@ def report_on(execution: "Execution", report: Path | None = None) -> NoReturn:
     lines += [f"Notice: {record.notice}"] * bool(record.notice)
     lines += [f"Notebook: {execution.notebook}"] * bool(execution.notebook)
     lines.append(f"Report: {execution.to_html(report) if report else execution.report}")
-    click.echo(printable("\n".join(lines)))
+    say(*lines)
     raise SystemExit(0 if execution.ok else 1)
 
 

@@ -1,9 +1,13 @@
 """Commands that drive a run from the terminal."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+
+from squadlab.cli import options
+from squadlab.cli.printing import say
 
 if TYPE_CHECKING:
     from squadlab.run.run import Run
@@ -11,39 +15,55 @@ if TYPE_CHECKING:
 _budget = click.option("--budget", type=float, help="US dollars in all. A run starts with 5.")
 _tokens = click.option("--token-budget", type=int, help="Tokens in all, for unpriced models.")
 _rounds = click.option("--max-rounds", type=int, help="Rounds in all. A squad usually has 5.")
-_report = click.option(
-    "--report", type=click.Path(dir_okay=False, path_type=Path), help="Write the HTML report here."
-)
+
+
+def _inputs(_: click.Context, __: click.Parameter, given: Sequence[str]) -> dict[str, str]:
+    """A path can have an equals sign of its own, as in sales/year=2027."""
+    paths: dict[str, str] = {}
+    for text in given:
+        name, equals, path = text.partition("=")
+        if not equals or Path(name).name != name:
+            name, path = Path(text).stem, text
+        if paths.setdefault(name, path) != path:
+            raise click.BadParameter(f"two are called {name!r}. Name one: --input other={path}")
+    return paths
 
 
 @click.command()
 @click.argument("objective", required=False)
 @click.option("--link", "links", multiple=True, help="A ticket: its URL, '#12' or ENG-7.")
 @click.option("--project", help="The folder to work on.  [default: the squad's workspace, else .]")
-@click.option("--check", help="A command that exits with 0 when the work is right.")
+@options.check
 @click.option("--squad", help="A saved squad, or a path with a .squad/ team.")
 @click.option("--template", help="A template.  [default: see squadlab squads default cli]")
-@click.option("--model", help="One model for every agent: a tier, or provider/id.")
-@click.option("--setup", help="A command that installs dependencies. It may use the network.")
-@click.option("--python", help="The interpreter or environment for commands.")
-@click.option("--input", "inputs", multiple=True, metavar="NAME=PATH", help="Read-only data.")
-@click.option("--allow", multiple=True, help="A host, path or tool that needs no approval.")
+@options.model
+@options.setup
+@options.python
+@click.option(
+    "--input",
+    "inputs",
+    multiple=True,
+    callback=_inputs,
+    metavar="[NAME=]PATH",
+    help="Read-only data.",
+)
+@options.allow
 @click.option("--approve-plan", is_flag=True, default=None, help="Ask before each plan starts.")
 @click.option("--max-parallel", type=int, help="How many members work at once.  [default: 5]")
 @click.option("--time-limit", type=float, help="Seconds for the whole run.")
-@click.option("-p", "texts", nargs=2, multiple=True, metavar="NAME VALUE", help="For a notebook.")
+@options.parameters
 @_budget
 @_tokens
 @_rounds
-@_report
+@options.report
 def run(
     objective: str | None,
     links: list[str],
     squad: str | None,
     template: str | None,
-    inputs: list[str],
+    texts: list[tuple[str, str]],
     report: Path | None,
-    **options: Any,
+    **terms: Any,
 ) -> None:
     """Have a squad work on a project. Its files stay as they are until you apply the result.
 
@@ -53,33 +73,29 @@ def run(
     from squadlab.cli import notebooks
     from squadlab.squad import chosen_squad
 
-    if notebooks.is_meant(objective or "", texts := options.pop("texts")):
+    if notebooks.is_meant(objective or "", texts):
         notebooks.execute(objective or "", texts, report)
     chosen = chosen_squad(squad, template, "cli")
-    options["project"] = options["project"] or (None if chosen.workspace else ".")
-    pairs = (given.rpartition("=") for given in inputs)
-    named = {name or Path(path).stem: path for name, _, path in pairs}
-    _see_through(chosen.start(objective, link=links or None, inputs=named, **options), report)
+    terms["project"] = terms["project"] or (None if chosen.workspace else ".")
+    _see_through(chosen.start(objective, link=links or None, **terms), report)
 
 
 @click.command()
-@click.argument("run_id", metavar="RUN")
+@options.run
 @_budget
 @_tokens
 @_rounds
-@_report
-def resume(run_id: str, report: Path | None, **limits: Any) -> None:
+@options.report
+def resume(run: "Run", report: Path | None, **limits: Any) -> None:
     """Go on with a run that was stopped, cut short or interrupted."""
-    from squadlab.run.run import load_run
-
-    _see_through(load_run(run_id).resume(**limits), report)
+    _see_through(run.resume(**limits), report)
 
 
 def _see_through(started: "Run", report: Path | None) -> None:
     try:
         started.wait(progress=True)
     except KeyboardInterrupt:
-        click.echo(f"\nStopped. The work is kept. To go on: squadlab resume {started.id}", err=True)
+        say(f"\nStopped. The work is kept. To go on: squadlab resume {started.id}", err=True)
         raise SystemExit(130) from None
     conclude(started, report or started.journal.folder / "report.html")
 
@@ -88,10 +104,10 @@ def conclude(ended: "Run", report: Path, decide: bool = True) -> None:
     """Print the outcome and the report's path, and exit by the run's own record."""
     from squadlab.run.narration import summary
 
-    click.echo(f"\n{summary(ended.journal.state)}\n")
+    say(f"\n{summary(ended.journal.state)}\n")
     if decide and ended.recommended:
-        click.echo(f"Next: squadlab diff|apply|accept|discard {ended.id}")
-    click.echo(f"Report: {ended.to_html(report)}")
+        say(f"Next: squadlab diff|apply|accept|discard {ended.id}")
+    say(f"Report: {ended.to_html(report)}")
     raise SystemExit(0 if ended.status == "ready" and ended.passed is not False else 1)
 
 

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from squadlab.cli import options
 from squadlab.cli.notebooks import report_on
+from squadlab.cli.printing import say, show_frame
 from squadlab.errors import SquadlabError
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from squadlab.scheduling.jobs import Job
     from squadlab.scheduling.ticker import Tick
 
@@ -26,12 +26,6 @@ def _load(_: click.Context, __: click.Parameter, name: str) -> "Job":
 _job = click.argument("job", metavar="NAME", callback=_load)
 
 
-def _say(text: object, err: bool = False) -> None:
-    from squadlab.run.attention import printable
-
-    click.echo(printable(str(text)), err=err)
-
-
 @click.group()
 def schedule() -> None:
     """Run notebooks and squads at set times, with JupyterLab closed."""
@@ -42,14 +36,14 @@ def schedule() -> None:
 @click.argument("when")
 @click.option("--timezone", help="Such as Europe/Berlin.  [default: this machine's]")
 @click.option("--name", help="A schedule that has this name is replaced.")
-@click.option("-p", "--parameter", "texts", nargs=2, multiple=True, metavar="NAME VALUE")
+@options.parameters
 @click.option("--cwd", help="Where a notebook runs.  [default: its own folder]")
 @click.option("--objective", help="What a squad should do.")
 @click.option("--project", help="The folder that a squad works on.")
-@click.option("--check", help="A command that exits with 0 when a squad's work is right.")
-@click.option("--setup", help="A command that installs a project's dependencies.")
-@click.option("--model", help="One model for every agent of a squad.")
-@click.option("--allow", multiple=True, help="A host, path or tool that needs no approval.")
+@options.check
+@options.setup
+@options.model
+@options.allow
 @click.option("--time-limit", type=float, help="Seconds for each firing.  [default: 3600]")
 @click.option("--budget", type=float, help="US dollars for each firing.  [default: 5]")
 @click.option("--env", multiple=True, help="The name of a variable that it needs.")
@@ -58,7 +52,7 @@ def schedule() -> None:
 @click.option("--try-notice", is_flag=True, help="Send a test message now.")
 @click.option("--transcripts/--no-transcripts", default=False, help="In the report that is sent.")
 @click.option("--code/--no-code", default=True, help="In the report that is sent.")
-def add(what: str, when: str, texts: list[tuple[str, str]], **options: Any) -> None:
+def add(what: str, when: str, texts: list[tuple[str, str]], **terms: Any) -> None:
     """Schedule WHAT, a notebook or a saved squad.
 
     WHEN is "hourly", "daily 02:30", "weekdays 07:00", "weekly mon 09:00" or a cron expression.
@@ -66,12 +60,12 @@ def add(what: str, when: str, texts: list[tuple[str, str]], **options: Any) -> N
     from squadlab.scheduling import making
     from squadlab.scheduling.notebooks import Notebook
 
-    given = {name: value for name, value in options.items() if value not in (None, ())}
+    given = options.given(terms)
     if texts:
         given["parameters"] = Notebook(what).from_text(dict(texts))
     job = making.schedule(what, when, **given)
-    _say(f"{job.name}: {job.schedule.timing.words}. Next:")
-    _say("\n".join(f"  {line}" for line in job.next_in_words()))
+    say(f"{job.name}: {job.schedule.timing.words}. Next:")
+    say(*(f"  {line}" for line in job.next_in_words()))
 
 
 @schedule.command("list")
@@ -80,14 +74,16 @@ def list_() -> None:
     from squadlab.scheduling import jobs, making, ticker
 
     if (table := jobs.schedules()).empty:
-        return _say("There are no schedules yet. Make one: squadlab schedule add")
-    _show(table[["name", "when", "timezone", "next", "last_status", "paused"]])
-    return None if ticker.is_ticking() else _say(making.NOT_TICKING, err=True)
+        say("There are no schedules yet. Make one: squadlab schedule add")
+        return
+    show_frame(table[["name", "when", "timezone", "next", "last_status", "paused"]])
+    if not ticker.is_ticking():
+        say(making.NOT_TICKING, err=True)
 
 
 @schedule.command()
 @_job
-@click.option("--csv", "file", type=click.Path(dir_okay=False, path_type=Path), help="Export it.")
+@click.option("--csv", "file", type=options.FILE, help="Export it.")
 def history(job: "Job", file: Path | None) -> None:
     """Show a schedule's last 20 firings, or export them all."""
     from squadlab.scheduling.tables import spreadsheet
@@ -96,35 +92,26 @@ def history(job: "Job", file: Path | None) -> None:
     if file:
         with reporting(f"write {file}"):
             file.write_bytes(spreadsheet(job.history).encode("utf-8-sig"))
-        _say(file)
+        say(file)
     elif (table := job.history).empty:
-        _say(f"{job.name} has not fired yet.")
+        say(f"{job.name} has not fired yet.")
     else:
-        _show(table.tail(20)[["due", "status", "cost", "missed", "models", "error"]])
-        _say(f"Last report: {job.executions[-1].report}")
-
-
-def _show(table: "pd.DataFrame") -> None:
-    from squadlab.report.words import line
-
-    def cell(value: object) -> str:
-        return f"{value:.4f}" if isinstance(value, float) else line(str(value), 70)
-
-    _say(table.astype(object).where(table.notna(), "-").map(cell).to_string(index=False))
+        show_frame(table.tail(20)[["due", "status", "cost", "missed", "models", "error"]])
+        say(f"Last report: {job.executions[-1].report}")
 
 
 @schedule.command()
 @_job
 def pause(job: "Job") -> None:
     """Stop a schedule from firing."""
-    _say(job.pause())
+    say(job.pause())
 
 
 @schedule.command()
 @_job
 def resume(job: "Job") -> None:
     """Let a paused schedule fire again."""
-    _say(job.resume())
+    say(job.resume())
 
 
 @schedule.command()
@@ -140,7 +127,7 @@ def run(job: "Job") -> None:
 def delete(job: "Job", history: bool) -> None:
     """Delete a schedule. Its runs stay."""
     job.delete(history)
-    _say("Deleted.")
+    say("Deleted.")
 
 
 @schedule.command()
@@ -153,7 +140,7 @@ def tick(detach: bool) -> None:
     _tell(done)
     failed = bool(done.problems)
     for execution in [] if detach else done.launched:
-        _say(execution.wait())
+        say(execution.wait())
         failed |= not execution.ok
     raise SystemExit(int(failed))
 
@@ -163,7 +150,7 @@ def serve() -> None:
     """Tick every minute until interrupted. Firings that have begun go on after that."""
     from squadlab.scheduling import ticker
 
-    _say("Ticking every minute. Ctrl-C stops.")
+    say("Ticking every minute. Ctrl-C stops.")
     with suppress(KeyboardInterrupt):
         for done in ticker.serve():
             _tell(done)
@@ -174,9 +161,8 @@ def _tell(done: "Tick") -> None:
     for execution in done.launched:
         with suppress(SquadlabError):
             name = (firing := execution.record.firing) and firing.name
-            _say(f"{time.strftime('%F %T')} Started {name}: {execution.folder}")
-    for problem in done.problems:
-        _say(problem, err=True)
+            say(f"{time.strftime('%F %T')} Started {name}: {execution.folder}")
+    say(*done.problems, err=True)
 
 
 @schedule.command()
@@ -187,12 +173,12 @@ def keys(forget: bool) -> None:
 
     if forget:
         environment.forget_keys()
-        return _say("The saved keys are removed.")
+        say("The saved keys are removed.")
+        return
     saved = jobs.save_keys()
-    _say(f"Saved {', '.join(saved) or 'no key yet'} in {environment.vault_path()}")
+    say(f"Saved {', '.join(saved) or 'no key yet'} in {environment.vault_path()}")
     if missing := sorted(jobs.needed_keys() - (environment.vault().keys or {}).keys()):
-        _say(f"Still missing: {', '.join(missing)}. Set it, then: {environment.SAVE_KEYS}", True)
-    return None
+        say(f"Still missing: {', '.join(missing)}. Set it, then: {environment.SAVE_KEYS}", err=True)
 
 
 @schedule.command()
@@ -202,7 +188,7 @@ def install(context: click.Context, no_keys: bool) -> None:
     """Have a systemd user timer or cron tick every minute, and save the keys that they lack."""
     from squadlab.scheduling import install as installing
 
-    _say(installing.install())
+    say(installing.install())
     if not no_keys:
         context.invoke(keys)
 
@@ -212,7 +198,7 @@ def uninstall() -> None:
     """Remove the timer or the crontab line."""
     from squadlab.scheduling import install as installing
 
-    _say(installing.uninstall())
+    say(installing.uninstall())
 
 
 COMMANDS = (schedule,)

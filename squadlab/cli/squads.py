@@ -1,10 +1,13 @@
-"""Commands on saved squads, templates, the agent library and nodes."""
+"""Commands on saved squads, templates and the agent library."""
 
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
+
+from squadlab.cli import options
+from squadlab.cli.printing import say, show_rows
 
 if TYPE_CHECKING:
     from squadlab.squad import Squad
@@ -23,19 +26,6 @@ def _load(_: click.Context, __: click.Parameter, name: str) -> "Squad":
 
 
 _squad = click.argument("squad", callback=_load)
-
-
-def _say(text: object) -> None:
-    from squadlab.run.attention import printable
-
-    click.echo(printable(str(text)))
-
-
-def _table(rows: Iterable[Iterable[object]], empty: str = "") -> None:
-    cells = [[" ".join(str(cell or "").split()) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
-    _say("\n".join(lines) or empty)
 
 
 def _listing(name: str) -> Callable[[Callable[[], None]], click.Group]:
@@ -58,7 +48,7 @@ def squads() -> None:
     from squadlab.teams.saved import listing
 
     rows = ((one.name, f"{len(one.squad.agents)} agents", one.workspace) for one in listing())
-    _table(rows, "No squad is saved yet. Make one: squadlab squads new NAME")
+    show_rows(rows, "No squad is saved yet. Make one: squadlab squads new NAME")
 
 
 @squads.command("new")
@@ -80,8 +70,8 @@ def show(squad: "Squad") -> None:
 
 
 def _describe(squad: "Squad") -> None:
-    _say(f"{squad.name}: {squad.summary}\nWorkspace: {squad.workspace or 'none'}\n")
-    _table(
+    say(f"{squad.name}: {squad.summary}\nWorkspace: {squad.workspace or 'none'}\n")
+    show_rows(
         (one.name, one.role, getattr(one.model, "id", one.model), one.job) for one in squad.agents
     )
 
@@ -91,7 +81,7 @@ def _describe(squad: "Squad") -> None:
 @click.argument("name")
 def rename(squad: "Squad", name: str) -> None:
     """Rename a squad. It keeps its workspace, memory and schedules."""
-    _say(f"Renamed to {squad.rename(name).name}.")
+    say(f"Renamed to {squad.rename(name).name}.")
 
 
 @squads.command("duplicate")
@@ -100,7 +90,7 @@ def rename(squad: "Squad", name: str) -> None:
 @_workspace
 def duplicate(squad: "Squad", name: str | None, workspace: str | None) -> None:
     """Save a copy of a squad."""
-    _say(f"Saved {squad.duplicate(name, workspace).name}.")
+    say(f"Saved {squad.duplicate(name, workspace).name}.")
 
 
 @squads.command("move")
@@ -108,7 +98,7 @@ def duplicate(squad: "Squad", name: str | None, workspace: str | None) -> None:
 @click.argument("workspace", type=click.Path(resolve_path=True))
 def move(squad: "Squad", workspace: str) -> None:
     """Give a squad another workspace. Its memory goes with it."""
-    _say(f"The workspace is now {squad.save(workspace).workspace}")
+    say(f"The workspace is now {squad.save(workspace).workspace}")
 
 
 @squads.command("delete")
@@ -121,7 +111,7 @@ def delete(squad: "Squad", everything: bool) -> None:
         click.confirm(f"If squadlab made {workspace}, all that is in it goes. Delete?", abort=True)
     squad.delete(keep_workspace=not everything)
     kept = f" {workspace} is kept." if workspace and workspace.exists() else ""
-    _say(f"Deleted {squad.name}.{kept}")
+    say(f"Deleted {squad.name}.{kept}")
 
 
 @squads.command("import")
@@ -143,7 +133,7 @@ def default(app: Any, squad: str | None) -> None:
 
     if squad:
         sl.set_default_squad(app, squad)
-    _say(sl.default_squad(app).name)
+    say(sl.default_squad(app).name)
 
 
 @squads.command("restore-starter")
@@ -152,19 +142,19 @@ def restore_starter() -> None:
     from squadlab.teams import defaults
 
     defaults.restore_starter()
-    _say("The Starter team is as it came.")
+    say("The Starter team is as it came.")
 
 
 @squads.command("recast")
 @_squad
-@click.option("--universe", help="usual-suspects or oceans-eleven.")
+@options.universe
 @click.option("--restore", "cast_id", metavar="CAST", help="Give back an earlier cast's names.")
 def recast(squad: "Squad", universe: str | None, cast_id: str | None) -> None:
     """Name a squad's agents anew."""
     squad = squad if squad.folder else squad.save()
     renamed = squad.restore_cast(cast_id) if cast_id else squad.recast(universe)
     history = renamed.casting.history()
-    _table((cast.id, cast.time, ", ".join(one.name for one in cast.members)) for cast in history)
+    show_rows((cast.id, cast.time, ", ".join(one.name for one in cast.members)) for cast in history)
 
 
 @squads.command("write")
@@ -172,7 +162,7 @@ def recast(squad: "Squad", universe: str | None, cast_id: str | None) -> None:
 @click.argument("project", default=".")
 def write(squad: "Squad", project: str) -> None:
     """Write a squad as a project's .squad/ folder."""
-    _say(squad.to_folder(project))
+    say(squad.to_folder(project))
 
 
 @_listing("templates")
@@ -180,7 +170,7 @@ def templates() -> None:
     """List templates, or manage your own."""
     from squadlab.teams.templates import gallery
 
-    _table((one.name, one.category, one.squad.description) for one in gallery())
+    show_rows((one.name, one.category, one.squad.description) for one in gallery())
 
 
 @templates.command("save")
@@ -189,7 +179,7 @@ def templates() -> None:
 @click.option("--category", default="custom", help="development, content, research or review.")
 def save_template(squad: "Squad", name: str | None, category: Any) -> None:
     """Make a template of a saved squad."""
-    _say(f"Saved the template {squad.save_as_template(name, category)}.")
+    say(f"Saved the template {squad.save_as_template(name, category)}.")
 
 
 @templates.command("export")
@@ -200,7 +190,7 @@ def export_template(name: str, file: str, backend_ai: bool) -> None:
     """Write a template as JSON."""
     from squadlab.teams.templates import export_template
 
-    _say(export_template(name, file, backend_ai))
+    say(export_template(name, file, backend_ai))
 
 
 @templates.command("import")
@@ -210,7 +200,7 @@ def import_template(file: str, trust: bool) -> None:
     """Add a template from squadlab's JSON, or Backend.AI GO's."""
     from squadlab.teams.templates import import_template
 
-    _say(f"Added the template {import_template(file, trust)}.")
+    say(f"Added the template {import_template(file, trust)}.")
 
 
 @templates.command("delete")
@@ -228,7 +218,9 @@ def agents() -> None:
     from squadlab.teams.library import library
 
     owners = {True: "built in", False: "yours"}
-    _table((one.name, one.role, owners[library.is_built_in(one.name)], one.job) for one in library)
+    show_rows(
+        (one.name, one.role, owners[library.is_built_in(one.name)], one.job) for one in library
+    )
 
 
 @agents.command("export")
@@ -238,7 +230,7 @@ def export_agent(name: str, file: str) -> None:
     """Write an agent as a profile file."""
     from squadlab.teams.library import library
 
-    _say(library.export_profile(name, file))
+    say(library.export_profile(name, file))
 
 
 @agents.command("import")
@@ -248,7 +240,7 @@ def import_agent(file: str, trust: bool) -> None:
     """Add the agent in a profile file."""
     from squadlab.teams.library import library
 
-    _say(f"Added {library.import_profile(file, trust).name}.")
+    say(f"Added {library.import_profile(file, trust).name}.")
 
 
 @agents.command("delete")

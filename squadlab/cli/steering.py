@@ -1,54 +1,51 @@
 """Commands for a run that another process drives."""
 
+from typing import TYPE_CHECKING
+
 import click
 
-_run = click.argument("run_id", metavar="RUN")
+from squadlab.cli import options
+from squadlab.cli.printing import say
+
+if TYPE_CHECKING:
+    from squadlab.run.run import Run
 
 
 @click.command()
-@_run
+@options.run
 @click.argument("text", metavar="[ANSWER]", required=False)
 @click.option("--question", help="Its id. Needed if several are open.")
-def answer(run_id: str, text: str | None, question: str | None) -> None:
+def answer(run: "Run", text: str | None, question: str | None) -> None:
     """Answer a run's question. With no ANSWER, show those that are open."""
-    from squadlab.run.attention import printable
-    from squadlab.run.run import load_run
-
-    run = load_run(run_id)
     if not (waiting := run.questions):
         raise click.ClickException(f"Run {run.id} has no open question. It is {run.status}.")
     if text is None:
         for one in waiting:
-            options = f" [{' / '.join(one.options)}]" if one.options else ""
-            click.echo(printable(f"{one.id}, from {one.agent}: {one.text}{options}"))
+            choices = f" [{' / '.join(one.options)}]" if one.options else ""
+            say(f"{one.id}, from {one.agent}: {one.text}{choices}")
         return
     if not question and len(waiting) > 1:
         names = ", ".join(one.id for one in waiting)
         raise click.ClickException(f"Several questions are open. Give --question: {names}")
     run.answer(question or waiting[0].id, text)
-    click.echo("Answered.")
+    say("Answered.")
 
 
-@click.command()
-@_run
+@click.command("say")
+@options.run
 @click.argument("text")
-def say(run_id: str, text: str) -> None:
+def tell(run: "Run", text: str) -> None:
     """Tell the lead of a live run something."""
-    from squadlab.run.run import load_run
-
-    load_run(run_id).say(text)
-    click.echo("The lead will be told.")
+    run.say(text)
+    say("The lead will be told.")
 
 
 @click.command()
-@_run
-def stop(run_id: str) -> None:
+@options.run
+def stop(run: "Run") -> None:
     """Stop a live run. Its work is kept, and squadlab resume goes on from it."""
-    from squadlab.run.run import load_run
-
-    run = load_run(run_id)
     run.stop()
-    click.echo(f"Run {run.id} is {run.status}.")
+    say(f"Run {run.id} is {run.status}.")
 
 
-COMMANDS = (answer, say, stop)
+COMMANDS = (answer, tell, stop)

@@ -81,6 +81,22 @@ def test_at_a_terminal_a_question_is_answered_by_its_number(project, serve):
     assert scripted.requests[-1].results == ["The user answers: Blue"]
 
 
+def test_an_inputs_path_may_have_an_equals_sign_and_no_input_hides_another(
+    project, serve, tmp_path
+):
+    scripted = serve(lead=["Done."])
+    old, new = (tmp_path / f"year={year}" / "sales.csv" for year in (2026, 2027))
+    for file in (old, new):
+        file.parent.mkdir()
+        file.write_text("total\n1\n")
+
+    clash = squadlab("run", "Sum.", "--input", old, "--input", new, cwd=project)
+    assert "two are called 'sales'" in clash.stderr
+    done = squadlab("run", "Sum.", "--input", old, "--input", f"latest={new}", cwd=project)
+    assert done.returncode == 0, done.stderr
+    assert all(name in scripted.requests[0].prompt for name in ("inputs/sales", "inputs/latest"))
+
+
 def test_bad_input_is_one_line_and_no_traceback():
     done = squadlab("run", "Go.", "--project", "/no/such/folder")
 
