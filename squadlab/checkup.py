@@ -115,24 +115,15 @@ def _keys() -> Iterator[Finding]:
 def _agents() -> Iterator[Finding]:
     for agent in agents.statuses():
         status: Status = "ok" if agent.usable else "missing"
-        yield Finding(
-            "coding agents",
-            agent.name,
-            status,
-            "" if agent.state in ("ready", "missing") else agent.state,
-            agent.fix,
-        )
+        detail = "" if agent.state in ("ready", "missing") else agent.state
+        yield Finding("coding agents", agent.name, status, detail, agent.fix)
 
 
 def _tracker(name: Tracker) -> Finding:
     try:
         if not (found := site(name)):
-            return Finding.of(
-                "trackers",
-                name,
-                False,
-                "Set JIRA_URL, JIRA_API_TOKEN and, for Jira Cloud, JIRA_EMAIL.",
-            )
+            fix = "Set JIRA_URL, JIRA_API_TOKEN and, for Jira Cloud, JIRA_EMAIL."
+            return Finding.of("trackers", name, False, fix)
         variable = found.token_variable
         detail = f"{variable} is set, and goes only to {found.api}"
         return Finding.of("trackers", name, found.token, f"Set {variable}.", detail)

@@ -41,7 +41,8 @@ def set_default_squad(app: App, squad: Team | str | None) -> None:
         chosen = _read()
         chosen.pop(_known(app), None)
         if name is not None and folded(name) != folded(STARTER):
-            chosen[app] = saved.find(name).id
+            found = saved.own_record(squad) if isinstance(squad, Team) else saved.find(name)
+            chosen[app] = found.id
         documents.write(shelf / _FILE, Defaults(squads=chosen))
 
 

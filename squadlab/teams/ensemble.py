@@ -70,7 +70,7 @@ class Ensemble(Team):
 
     def rename(self, name: str) -> Self:
         """Rename the saved squad. It keeps its id, workspace, memory and schedules."""
-        return self.replace(name=saved.rename(self.name, name).name)
+        return self.replace(name=saved.rename(saved.own_record(self).name, name).name)
 
     def duplicate(self, name: str | None = None, workspace: Location | None = None) -> Self:
         """Save a copy, which starts with no memory."""
@@ -79,7 +79,7 @@ class Ensemble(Team):
 
     def delete(self, keep_workspace: bool = True) -> None:
         """Remove the saved squad. Its runs stay, as does a folder that squadlab did not make."""
-        saved.delete(self.name, keep_workspace)
+        saved.delete(saved.own_record(self).name, keep_workspace)
 
     def save_as_template(
         self, name: str | None = None, category: Category = "custom", icon: str = ""

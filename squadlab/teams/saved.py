@@ -78,6 +78,16 @@ def record_of(team: Team) -> Saved | None:
     return saved if saved and saved.squad.folder == team.folder else None
 
 
+def own_record(team: Team) -> Saved:
+    """Like `record_of`, for a step that makes no sense without one."""
+    if (saved := find(team.name)).squad.folder != team.folder:
+        raise UnknownSquadError(
+            f"This squad is not saved, though another called {saved.name!r} is. "
+            "To reach that one, load it by its name."
+        )
+    return saved
+
+
 def find(name: str) -> Saved:
     """By its name, in any letter case, or by its id."""
     if saved := named(name):
@@ -217,21 +227,22 @@ def _moving(old: Saved | None, new: Saved) -> Iterator[None]:
     """Memory follows a squad to a new workspace, and the old one stops naming it."""
     moves = old is not None and old.workspace != new.workspace
     if old and moves:
-        _copy_missing(old.own_folder, new.own_folder)
+        _copy_memory(old.own_folder, new.own_folder)
     yield
     if old and moves and old.workspace and _still_ours(old):
         with suppress(OSError):
             (old.workspace / MANIFEST).unlink()
 
 
-def _copy_missing(source: Path, target: Path) -> None:
+def _copy_memory(source: Path, target: Path) -> None:
+    """Memory only grows, so a copy that an earlier stay left is brought up to date."""
     from squadlab.teams.folders.state import StateFolder
 
     old, new = StateFolder(source), StateFolder(target)
     for pattern in ("agents/*/*", "casting/*", "decisions.md"):
         for name in (path.relative_to(source).as_posix() for path in source.glob(pattern)):
-            if old.file(name) and not new.file(name):
-                new.write_text(name, old.text(name))
+            if (text := old.text(name)).startswith(new.text(name)):
+                new.write_text(name, text)
 
 
 def _still_ours(saved: Saved, folder: Path | None = None) -> bool:

@@ -4,24 +4,11 @@ import warnings
 from collections.abc import Iterable
 
 from squadlab.values.agent import Agent
-from squadlab.values.model import Escalate, ModelSpec, public_url
 from squadlab.values.team import Team
 
 
-def _models(agent: Agent) -> list[ModelSpec]:
-    steps = agent.model.steps if isinstance(agent.model, Escalate) else [agent.model]
-    return [step for step in steps if isinstance(step, ModelSpec)]
-
-
 def warn_of_losses(agents: Iterable[Agent]) -> None:
-    def holds_a_key(model: ModelSpec) -> bool:
-        return bool(
-            model.api_key or (model.base_url and public_url(model.base_url) != model.base_url)
-        )
-
-    if names := [
-        agent.name or agent.role for agent in agents if any(map(holds_a_key, _models(agent)))
-    ]:
+    if names := [a.name or a.role for a in agents if any(m.holds_a_key for m in a.own_models)]:
         warnings.warn(
             f"Keys are never stored, so that of {', '.join(names)} is left out. "
             "Put it in a variable, and name that: sl.Model(..., api_key_env=...).",
@@ -32,7 +19,7 @@ def warn_of_losses(agents: Iterable[Agent]) -> None:
 def disarmed_agent(agent: Agent) -> Agent:
     """Someone else's file could send the user's code and keys to any server, or hide a price."""
     agent = _without_programs(agent)
-    own = [m for m in _models(agent) if m.base_url or m.api_key_env or m.price is not None]
+    own = [m for m in agent.own_models if m.base_url or m.api_key_env or m.price is not None]
     if not own:
         return agent
     asked = own[0].model_dump(exclude_none=True)

@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, StringConstraints, field_validator,
 from squadlab.errors import InvalidValueError
 from squadlab.values.coding_agent import CodingAgent, Variable
 from squadlab.values.mcp import McpServer
-from squadlab.values.model import Effort, ModelChoice
+from squadlab.values.model import Effort, Escalate, ModelChoice, ModelSpec
 from squadlab.values.role import CHANGING_TOOLS, MEMORY, ROLES, WRITE, role_key, role_of
 from squadlab.values.value import Value
 
@@ -155,6 +155,12 @@ class Agent(Value):
     @property
     def is_lead(self) -> bool:
         return self.role == "lead"
+
+    @property
+    def own_models(self) -> tuple[ModelSpec, ...]:
+        """Those given as `sl.Model`, which may have a server or a key of their own."""
+        steps = self.model.steps if isinstance(self.model, Escalate) else [self.model]
+        return tuple(step for step in steps if isinstance(step, ModelSpec))
 
     @property
     def functions(self) -> tuple[FunctionTool, ...]:

@@ -99,6 +99,11 @@ class ModelSpec(Value):
         """The id as the provider knows it."""
         return self.id.partition("/")[2]
 
+    @property
+    def holds_a_key(self) -> bool:
+        """Whether storing it would lose a key: its own, or one in its URL."""
+        return bool(self.api_key or (self.base_url and public_url(self.base_url) != self.base_url))
+
 
 def _kind(choice: object) -> str | None:
     if isinstance(choice, dict):

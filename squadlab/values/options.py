@@ -8,7 +8,7 @@ from squadlab.values.agent import Seconds, Text
 from squadlab.values.grants import Grants
 from squadlab.values.model import ModelChoice
 from squadlab.values.task import Task
-from squadlab.values.value import Record, Value
+from squadlab.values.value import Arguments, Record
 
 DEFAULT_BUDGET = 5.0
 DEFAULT_TOKEN_BUDGET = 5_000_000
@@ -32,7 +32,7 @@ class Output(Record):
     json_schema: dict[str, Any]
 
 
-class RunOptions(Value):
+class RunOptions(Arguments):
     objective: Text = Field(min_length=1, max_length=200_000)
     links: tuple[str, ...] = ()
     """The URLs of its tickets."""

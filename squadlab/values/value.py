@@ -6,9 +6,6 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from squadlab.errors import InvalidValueError
 
-_UNSEEN = ("RunOptions", "Order")
-"""Made from a call's arguments, so their names would mean nothing to the caller."""
-
 
 def explain(error: ValidationError) -> str:
     """Pydantic's findings as one line: where, and what is wrong. Inputs may be keys: not shown."""
@@ -35,9 +32,13 @@ class Value(Record):
         try:
             super().__init__(**fields)
         except ValidationError as error:
-            subject = "" if type(self).__name__ in _UNSEEN else f"{type(self).__name__}: "
+            subject = "" if isinstance(self, Arguments) else f"{type(self).__name__}: "
             raise InvalidValueError(subject + explain(error)) from None
 
     def replace(self, **changes: Any) -> Self:
         """A validated copy with some fields changed."""
         return type(self)(**(dict(self) | changes))
+
+
+class Arguments(Value):
+    """Made from a call's arguments. Errors leave out its name, which the caller has never seen."""

@@ -47,6 +47,28 @@ def test_a_name_that_is_taken_is_refused_and_a_copy_is_numbered():
     assert [one.duplicate().name, one.duplicate().name] == ["One copy", "One copy 2"]
 
 
+def test_a_folders_team_cannot_touch_the_saved_squad_that_has_its_name(tmp_path):
+    kept = squad(name="Auth").save(tmp_path / "workspace")
+    twin = sl.Squad.from_folder(kept.to_folder(tmp_path / "project"))
+    steps = (
+        lambda: twin.delete(keep_workspace=False),
+        lambda: twin.rename("Login"),
+        lambda: sl.set_default_squad("cli", twin),
+    )
+    for step in steps:
+        with pytest.raises(UnknownSquadError, match="another called 'Auth'"):
+            step()
+    assert (sl.squads(), kept.workspace.is_dir()) == (["Auth"], True)
+
+
+def test_memory_follows_a_squad_back_to_an_earlier_workspace(tmp_path):
+    team = squad(name="Auth").save(tmp_path / "first")
+    team.memory.remember("Dev", "Learnt in the first.")
+    team.save(tmp_path / "second").memory.remember("Dev", "Learnt in the second.")
+    notes = team.save(tmp_path / "first").memory.read("Dev")
+    assert (notes.count("in the first"), notes.count("in the second")) == (1, 1)
+
+
 def test_a_live_run_keeps_its_squad_and_outlives_it():
     edited = threading.Event()
     script = {"Dev": [lambda turn: edited.wait(30) and "Done."], "Lead": ["Reported."]}

@@ -10,8 +10,9 @@ from squadlab.teams.casting.naming import CastMember, name_agents
 from squadlab.teams.casting.policy import Policy
 from squadlab.teams.casting.universes import CUSTOM, UNIVERSES, character, find_universe, spelling
 from squadlab.teams.folders.names import folder_name, unique_folder_name
-from squadlab.teams.folders.state import VERSION, Json, Location, StateFolder, mapping
+from squadlab.teams.folders.state import VERSION, Json, StateFolder, mapping
 from squadlab.teams.memory import Memory
+from squadlab.teams.workspaces import Location
 from squadlab.values.agent import Agent
 
 POLICY, REGISTRY, HISTORY = (f"casting/{name}.json" for name in ("policy", "registry", "history"))

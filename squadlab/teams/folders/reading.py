@@ -11,8 +11,9 @@ from squadlab.teams.folders.extras import EXTRAS, TEAM_FIELDS, Fields, agent_fie
 from squadlab.teams.folders.markdown import plain, visible
 from squadlab.teams.folders.models import Reachable
 from squadlab.teams.folders.roster import TEAM, Member, read_roster, undecorated
-from squadlab.teams.folders.state import FOLDER_NAMES, Json, Location, StateFolder, mapping
+from squadlab.teams.folders.state import FOLDER_NAMES, Json, StateFolder, mapping
 from squadlab.teams.folders.titles import MONITOR, lead_of, role_for
+from squadlab.teams.workspaces import Location
 from squadlab.values.agent import Agent
 from squadlab.values.model import Effort, Escalate
 from squadlab.values.role import READ

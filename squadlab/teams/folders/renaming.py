@@ -10,7 +10,8 @@ from squadlab.teams.folders.extras import EXTRAS, Fields, extras_for, with_extra
 from squadlab.teams.folders.reading import as_written, charter_of, locate, read_team, seated
 from squadlab.teams.folders.roster import TEAM, read_roster
 from squadlab.teams.folders.routing import ROUTING
-from squadlab.teams.folders.state import Location, StateFolder
+from squadlab.teams.folders.state import StateFolder
+from squadlab.teams.workspaces import Location
 from squadlab.values.agent import Agent
 from squadlab.values.team import Team
 

@@ -12,12 +12,12 @@ from typing import Any
 from squadlab import files
 from squadlab.errors import InvalidValueError, WorkspaceError
 from squadlab.home import private_folder
+from squadlab.teams.workspaces import Location
 
 FOLDER_NAMES = (".squad", ".ai-team")
 VERSION = 1
 
 Json = dict[str, Any]
-Location = str | os.PathLike[str]
 
 
 @contextmanager

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from squadlab.errors import WorkspaceError
 from squadlab.teams.folders.roster import TEAM
-from squadlab.teams.folders.state import FOLDER_NAMES, Location, StateFolder, reporting
+from squadlab.teams.folders.state import FOLDER_NAMES, StateFolder, reporting
+from squadlab.teams.workspaces import Location
 
 APPEND_ONLY = ("decisions.md", "agents/*/history.md", "log/**", "orchestration-log/**")
 

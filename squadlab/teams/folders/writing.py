@@ -11,9 +11,10 @@ from squadlab.teams.folders.markdown import escaped
 from squadlab.teams.folders.models import Reachable
 from squadlab.teams.folders.reading import CONFIG, EFFORT_KEY, MODEL_KEY, as_written, locate, seated
 from squadlab.teams.folders.roster import ROLE_COLUMNS, TEAM, Member, read_roster
-from squadlab.teams.folders.state import VERSION, Location, StateFolder, mapping
+from squadlab.teams.folders.state import VERSION, StateFolder, mapping
 from squadlab.teams.folders.worktrees import merge_by_union
 from squadlab.teams.memory import DECISIONS, NO_DECISIONS, Memory, titled
+from squadlab.teams.workspaces import Location
 from squadlab.values.role import role_of
 from squadlab.values.team import Team
 

@@ -6,9 +6,10 @@ from datetime import UTC, datetime
 from squadlab.errors import InvalidValueError
 from squadlab.teams.folders.names import folder_name, unique_folder_name
 from squadlab.teams.folders.roster import TEAM, read_roster
-from squadlab.teams.folders.state import Location, StateFolder, mapping
+from squadlab.teams.folders.state import StateFolder, mapping
 from squadlab.teams.memory import passages
 from squadlab.teams.memory.passages import Hit
+from squadlab.teams.workspaces import Location
 
 __all__ = ["Hit", "Memory"]
 

@@ -49,9 +49,8 @@ def page(path: Path, number: int, limit: int) -> str:
     if end <= 0:
         return ""
     start, end = _boundary(path, max(0, end - limit)), _boundary(path, end)
-    return (f"[Earlier entries are on page {number + 1}.]\n" if start else "") + _span(
-        path, start, end - start
-    )
+    earlier = f"[Earlier entries are on page {number + 1}.]\n" if start else ""
+    return earlier + _span(path, start, end - start)
 
 
 def _boundary(path: Path, position: int) -> int:
