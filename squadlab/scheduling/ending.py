@@ -1,8 +1,6 @@
 """The end of an execution: its verdict, its report and its notice."""
 
-import json
 import time
-from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from squadlab import files
@@ -11,6 +9,7 @@ from squadlab.journal.state import RunState
 from squadlab.report.masking import MASK
 from squadlab.scheduling import notices, restrictions
 from squadlab.scheduling.records import Status
+from squadlab.values.masking import without_values
 
 if TYPE_CHECKING:
     from squadlab.scheduling.execution import Execution
@@ -21,16 +20,16 @@ def conclude(execution: "Execution", error: str | None, failure: Status = "faile
     secrets = execution.record.order.secrets()
     states, trials = [run.journal.state for run in execution.runs], execution.links()
     judged = (state for state in states if not trials.get(state.id))
-    error = error or next(filter(None, map(run_failure, judged)), None)
+    error = error or next(filter(None, map(_failure, judged)), None)
     costs = [state.cost for state in states if state.cost is not None]
     served = {call.model for state in states for call in state.calls if not call.error}
     for file in filter(None, (execution.notebook, execution.log)):
         text = file.read_text(encoding="utf-8", errors="replace") if file.exists() else ""
-        if (hidden := _without(secrets, text)) != text:
+        if (hidden := without_values(text, secrets, MASK)) != text:
             files.write_text(file, hidden)
     ended: dict[str, object] = {
         "status": failure if error else "succeeded",
-        "error": error and _without(secrets, restrictions.explained(error)),
+        "error": error and without_values(restrictions.explained(error), secrets, MASK),
         "ended": time.time(),
         "runs": tuple(trials),
         "cost": sum(costs, 0.0) if len(costs) == len(states) else None,
@@ -74,15 +73,9 @@ def _why_it_never_began(execution: "Execution") -> str:
     return f"{execution.record.order.python} could not start squadlab. {last}".strip()
 
 
-def run_failure(state: RunState) -> str | None:
+def _failure(state: RunState) -> str | None:
     if state.ended_by not in ("lead", "round_limit"):
         return f"The squad run {state.id} ended as {state.status}. {state.error or ''}".strip()
     if outcome.run_passed(state) is False:
         return f"The check of the squad run {state.id} fails: {state.options.check}"
     return None
-
-
-def _without(secrets: Collection[str], text: str) -> str:
-    for secret in sorted(secrets, key=len, reverse=True):
-        text = text.replace(json.dumps(secret)[1:-1], MASK).replace(secret, MASK)
-    return text

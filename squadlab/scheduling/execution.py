@@ -13,8 +13,9 @@ from typing import TYPE_CHECKING, Any, Self
 from squadlab.errors import JournalError, RunError, ScheduleError
 from squadlab.home import home
 from squadlab.scheduling.records import Firing, Order, Progress, Status
-from squadlab.scheduling.work import Location, NotebookWork
+from squadlab.scheduling.work import NotebookWork
 from squadlab.teams import documents
+from squadlab.teams.workspaces import Location
 from squadlab.workspace.disk import lock
 
 if TYPE_CHECKING:

@@ -18,8 +18,9 @@ from squadlab.scheduling.notebooks import Notebook
 from squadlab.scheduling.now import working_folder
 from squadlab.scheduling.records import Order, Schedule
 from squadlab.scheduling.timing import timing
-from squadlab.scheduling.work import Location, SquadWork, Work, notebook_work, squad_work
+from squadlab.scheduling.work import SquadWork, Work, notebook_work, squad_work
 from squadlab.teams import defaults, documents
+from squadlab.teams.workspaces import Location
 from squadlab.values.options import DEFAULT_BUDGET
 from squadlab.values.team import Team, folded, unused
 from squadlab.workspace.disk import lock
@@ -77,20 +78,16 @@ class Draft:
     def _placed(self, others: list[Schedule]) -> Schedule:
         new = self.schedule
         for old in others:
-            same_times = old.timing == new.timing
-            if (
-                folded(old.name) == folded(new.name)
-                if self.named
-                else same_times and _alike(old, new)
-            ):
-                since = old.since if same_times and not store.why_paused(old) else new.since
+            if folded(old.name) == folded(new.name) if self.named else _alike(old, new):
+                goes_on = old.timing == new.timing and not store.why_paused(old)
+                since = old.since if goes_on else new.since
                 return new.replace(id=old.id, name=old.name, since=since, paused=old.paused)
         return new.replace(name=unused(new.name, {folded(old.name) for old in others}, " "))
 
 
 def _alike(one: Schedule, other: Schedule) -> bool:
-    works = (schedule.order.work.model_dump(mode="json") for schedule in (one, other))
-    return next(works) == next(works) and one.order.cwd == other.order.cwd
+    ours, theirs = (s.order.model_dump(mode="json", include={"work", "cwd"}) for s in (one, other))
+    return ours == theirs and one.timing == other.timing
 
 
 def draft(

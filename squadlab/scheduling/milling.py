@@ -13,7 +13,7 @@ from nbclient.exceptions import DeadKernelError
 
 from squadlab import files
 from squadlab.report.cells import plain
-from squadlab.scheduling.notebooks import Notebook, read
+from squadlab.scheduling.notebooks import INJECTED, Notebook, read
 from squadlab.scheduling.work import NotebookWork
 
 _OURS = "squadlab-waits-for-runs"
@@ -60,9 +60,7 @@ def execute(work: NotebookWork, copy: Path) -> str | None:
         _write(node, copy)
     if died:
         return "The kernel died. It may have run out of memory."
-    own = [
-        cell for cell in node.cells if "injected-parameters" not in cell.metadata.get("tags", ())
-    ]
+    own = [cell for cell in node.cells if INJECTED not in cell.metadata.get("tags", ())]
     return next(filter(None, (_failure(cell, own) for cell in node.cells)), None)
 
 

@@ -12,7 +12,8 @@ from squadlab.journal.log import new_run_id
 from squadlab.scheduling.execution import Execution
 from squadlab.scheduling.notebooks import Notebook
 from squadlab.scheduling.records import Order
-from squadlab.scheduling.work import Location, notebook_work
+from squadlab.scheduling.work import notebook_work
+from squadlab.teams.workspaces import Location
 from squadlab.workspace.disk import reporting
 
 
@@ -61,9 +62,9 @@ def see_through(execution: Execution, progress: bool) -> Execution:
         raise
 
 
-def working_folder(cwd: Location | None, notebook: Notebook | None) -> Path:
+def working_folder(cwd: Location | None, notebook: Notebook) -> Path:
     if cwd is None:
-        return notebook.path.parent if notebook and not notebook.is_shipped else Path.cwd()
+        return Path.cwd() if notebook.is_shipped else notebook.path.parent
     folder = Path(os.path.abspath(Path(cwd).expanduser()))  # noqa: PTH100
     if not folder.is_dir():
         raise InvalidValueError(f"cwd= names {folder}, which is not a folder.")

@@ -23,6 +23,11 @@ class Parameter(Record):
     """A Python expression. papermill's own translation would turn a date into a string."""
     shown: str
 
+    @property
+    def text(self) -> str:
+        """What a cell that prints it writes."""
+        return str(ast.literal_eval(self.source)) if self.source[0] in "'\"" else self.shown
+
 
 def _container(kind: type) -> Callable[[str], object]:
     def read(text: str) -> object:

@@ -1,5 +1,6 @@
 """What is stored of a schedule and of an execution."""
 
+import json
 from pathlib import Path
 from typing import Literal
 
@@ -10,12 +11,12 @@ from squadlab.scheduling.environment import Environment, secrets
 from squadlab.scheduling.timing import Timing
 from squadlab.scheduling.work import NotebookWork, Work
 from squadlab.values.agent import Seconds, Text
-from squadlab.values.value import Record, Value
+from squadlab.values.value import Arguments, Record, Value
 
 Status = Literal["starting", "running", "succeeded", "failed", "interrupted"]
 
 
-class Order(Value):
+class Order(Arguments):
     """All that it takes to do the work, in a process that knows nothing else."""
 
     work: Work
@@ -33,9 +34,15 @@ class Order(Value):
     def secrets(self) -> set[str]:
         """What to keep out of all that it leaves: keys, and parameters such as `password`."""
         given = self.work.parameters if isinstance(self.work, NotebookWork) else {}
-        values = {name: one.shown.strip("'\"") for name, one in given.items()}
-        named = {value for name, value in values.items() if by_name(name, value) != value}
-        return secrets(self.environment) | {value for value in named if len(value) >= 6}
+        named = {one.text for name, one in given.items() if by_name(name, one.text) != one.text}
+        values = secrets(self.environment) | {value for value in named if len(value) >= 6}
+        return {spelling for value in values for spelling in _spellings(value)}
+
+
+def _spellings(value: str) -> set[str]:
+    """As it is printed and as Python quotes it, and each of these inside a JSON file."""
+    texts = {value, repr(value)[1:-1]}
+    return texts | {json.dumps(text, ensure_ascii=False)[1:-1] for text in texts}
 
 
 class Schedule(Value):
@@ -78,5 +85,6 @@ class Progress(Record):
 
     @property
     def seconds(self) -> float | None:
-        known = self.started and self.ended and self.status != "interrupted"
-        return (self.ended or 0) - (self.started or 0) if known else None
+        if self.started and self.ended and self.status != "interrupted":
+            return self.ended - self.started
+        return None

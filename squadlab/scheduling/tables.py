@@ -56,7 +56,7 @@ def _of_schedule(schedule: Schedule) -> dict[str, object]:
     return {
         "name": schedule.name,
         "runs": runs,
-        "when": schedule.timing.words.rpartition(" (")[0],
+        "when": schedule.timing.when,
         "timezone": schedule.timing.timezone,
         "next": None if paused else schedule.timing.next_times(1)[0].timestamp(),
         "paused": paused,

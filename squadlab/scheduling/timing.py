@@ -29,9 +29,13 @@ class Timing(Record):
     timezone: str
 
     @property
+    def when(self) -> str:
+        return CronSim(self.cron, datetime.now(UTC)).explain()
+
+    @property
     def words(self) -> str:
         """Such as "At 07:00 on Monday through Friday (Europe/Berlin)"."""
-        return f"{CronSim(self.cron, datetime.now(UTC)).explain()} ({self.timezone})"
+        return f"{self.when} ({self.timezone})"
 
     def next_times(self, count: int = 3, after: datetime | None = None) -> list[datetime]:
         """In the zone. A time that the clocks skip comes at the end of the gap."""

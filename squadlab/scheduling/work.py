@@ -13,13 +13,11 @@ from squadlab.scheduling.parameters import Parameter, encoded
 from squadlab.teams import nodes, saved
 from squadlab.values.agent import Seconds
 from squadlab.values.grants import Grants, parse_grants
-from squadlab.values.model import Escalate, ModelChoice, ModelSpec, public_url
+from squadlab.values.model import ModelChoice, ModelSpec
 from squadlab.values.options import RunOptions
 from squadlab.values.task import Task
 from squadlab.values.team import Approvals, Team
-from squadlab.values.value import Record, Value
-
-Location = str | os.PathLike[str]
+from squadlab.values.value import Arguments, Record
 
 
 class NotebookWork(Record):
@@ -35,7 +33,7 @@ class NotebookWork(Record):
         return []
 
 
-class SquadWork(Value):
+class SquadWork(Arguments):
     """Apart from `squad`, these are arguments of `Squad.start`."""
 
     squad: str | Team
@@ -76,12 +74,9 @@ class SquadWork(Value):
 
     @property
     def own_models(self) -> Iterator[ModelSpec]:
-        """Those given as `sl.Model`, which may have a server or a key of their own."""
         team = self.team if self.model is None else self.team.with_models(self.model)
-        for choice in (agent.model for agent in team.agents):
-            steps = choice.steps if isinstance(choice, Escalate) else [choice]
-            yield from (step for step in steps if isinstance(step, ModelSpec))
-        yield from nodes.pinned_models(self.team).values()
+        yield from (model for agent in team.agents for model in agent.own_models)
+        yield from nodes.pinned_models(team).values()
 
 
 Work = NotebookWork | SquadWork
@@ -134,7 +129,7 @@ def _refuse_what_only_lives_here(work: SquadWork) -> None:
                 "Python. Define it in a notebook that runs the squad, and schedule that."
             )
     for model in work.own_models:
-        if model.api_key or (model.base_url and public_url(model.base_url) != model.base_url):
+        if model.holds_a_key:
             raise InvalidValueError(
                 f"The key of {model.id} lives only in this Python, and a schedule never holds "
                 "one. Put it in a variable, and name that: sl.Model(..., api_key_env=...)."

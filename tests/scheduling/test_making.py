@@ -59,6 +59,13 @@ def test_a_bad_notebook_schedule_is_refused_when_made(nightly, monkeypatch, opti
     assert sl.schedules().empty
 
 
+@pytest.mark.parametrize("password", ["open sesame", "open\\sesame", 'open "sesame"'])
+def test_a_schedule_never_holds_a_password(tmp_path, password):
+    path = notebook(tmp_path / "a.ipynb", defaults="password = ''")
+    with pytest.raises(ValueError, match="holds a key or a password"):
+        sl.schedule(path, "daily", parameters={"password": password})
+
+
 @pytest.mark.parametrize("content", ["", "[]", '{"cells": 1}', '{"nbformat": 4, "cells": [{}]}'])
 def test_a_file_that_is_no_notebook_is_refused(nightly, content):
     nightly.write_text(content)

@@ -87,6 +87,27 @@ def test_runs_share_the_cap_and_one_that_fails_fails_the_notebook(tmp_path, proj
     assert "ended as stopped. The budget" in execution.error
 
 
+def test_runs_that_go_at_once_stay_within_the_cap(tmp_path):
+    with ScriptedModel(lambda turn: "word " * 4000, price=(0, 200), latency=1) as model:
+        squad(name="Fixers").with_models(model.model).save()
+        runs = "runs = [squad.start('Talk.') for _ in range(4)]"
+        execution = sl.run_notebook(notebook(tmp_path / "a.ipynb", FIXERS, runs), budget=1.5)
+
+    assert len(execution.runs) == 4
+    assert 1 < execution.cost <= 1.5
+    assert "ended as stopped. The budget of $1.50" in execution.error
+
+
+def test_a_password_with_escapes_is_masked_however_it_is_spelled(tmp_path):
+    cells = ("print(password, [password])", "raise ValueError(password)")
+    path = notebook(tmp_path / "a.ipynb", *cells, defaults="password = ''")
+    execution = sl.run_notebook(path, {"password": "op\\en \"s\u00e9' sesame"})
+
+    assert execution.error == "Cell 3 failed: ValueError: [masked]"
+    for file in (execution.log, execution.notebook, execution.report):
+        assert "sesame" not in file.read_text()
+
+
 def test_a_run_that_no_cell_waits_for_is_seen_through(tmp_path, fixers):
     start = "run = squad.start('Fix.', check='false')"
     execution = sl.run_notebook(notebook(tmp_path / "a.ipynb", FIXERS, start))
