@@ -31,6 +31,24 @@ def test_a_containers_limit_counts_as_the_memory(tmp_path, files):
     assert hardware.memory(machine(tmp_path, files)) == 1000
 
 
+@pytest.mark.parametrize(
+    ("cgroup", "files", "expected"),
+    [
+        ("0::/a", {"a/cpu.max": "max 100000", "cpu.max": "350000 100000"}, 3),
+        ("0::/", {"cpu.max": "50000 100000"}, 1),
+        ("3:cpu,cpuacct:/", {"cpu/cpu.cfs_quota_us": "200", "cpu/cpu.cfs_period_us": "100"}, 2),
+        ("3:cpu,cpuacct:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100"}, 6),
+    ],
+)
+def test_the_model_gets_no_more_threads_than_it_may_use_cores(
+    tmp_path, monkeypatch, cgroup, files, expected
+):
+    monkeypatch.setattr("psutil.cpu_count", lambda logical: 32)
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: set(range(6)), raising=False)
+    machine(tmp_path / "sys/fs/cgroup", files)
+    assert hardware.cores(machine(tmp_path, {"proc/self/cgroup": cgroup})) == expected
+
+
 @pytest.mark.parametrize(("gigabytes", "size"), [(16, "1.7B"), (4, "360M"), (1, "135M")])
 def test_the_default_model_fits_the_memory(monkeypatch, gigabytes, size):
     monkeypatch.setattr(embedded, "memory", lambda: gigabytes * 1e9)

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
@@ -14,13 +15,29 @@ def memory(root: Path = Path("/")) -> int:
     import psutil
 
     limits = [int(psutil.virtual_memory().total)]
-    for file in _limit_files(root):
-        with contextlib.suppress(OSError, ValueError):  # No such controller, or "max".
-            limits.append(int(file.read_text()))
+    for group in _cgroups(root, "memory"):
+        for name in ("memory.max", "memory.limit_in_bytes"):
+            with contextlib.suppress(OSError, ValueError):  # The other version's name, or "max".
+                limits.append(int((group / name).read_text()))
     return min(limits)
 
 
-def _limit_files(root: Path) -> Iterator[Path]:
+def cores(root: Path = Path("/")) -> int:
+    """The physical cores, or as many as the process may use where that is fewer."""
+    import psutil
+
+    limits = [psutil.cpu_count(logical=False) or os.cpu_count() or 1]
+    if hasattr(os, "sched_getaffinity"):
+        limits.append(len(os.sched_getaffinity(0)))
+    for group in _cgroups(root, "cpu"):
+        names = ("cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us")
+        with contextlib.suppress(ValueError):  # No such files, or "max".
+            quota, period = map(int, " ".join(_text(group / name) for name in names).split())
+            limits += [max(quota // period, 1)] if quota > 0 else []
+    return min(limits)
+
+
+def _cgroups(root: Path, controller: str) -> Iterator[Path]:
     """A limit on any cgroup above this process binds it too."""
     mount = root / "sys/fs/cgroup"
     for line in _text(root / "proc/self/cgroup").splitlines():
@@ -28,9 +45,9 @@ def _limit_files(root: Path) -> Iterator[Path]:
         group = PurePosixPath(name.lstrip("/"))
         for level in (group, *group.parents):
             if not controllers:
-                yield mount / level / "memory.max"
-            elif "memory" in controllers.split(","):
-                yield mount / "memory" / level / "memory.limit_in_bytes"
+                yield mount / level
+            elif controller in controllers.split(","):
+                yield mount / controller / level
 
 
 def quantization(folder: Path, root: Path = Path("/")) -> str | None:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import IO, Any, Self
 
 from squadlab.errors import ContextOverflowError, ProviderError
+from squadlab.providers.embedded.hardware import cores
 
 QUIET = {"HF_HUB_DISABLE_TELEMETRY": "1", "RUST_BACKTRACE": "0", "RUST_LOG": "error"}
 SECONDS_TO_STOP = 3
@@ -30,12 +31,14 @@ class ModelProcess:
     @classmethod
     async def start(cls, name: str) -> Self:
         log = tempfile.TemporaryFile()  # noqa: SIM115
+        # Its threads spin while they wait for each other, so one too many slows it tenfold.
+        threads = {"RAYON_NUM_THREADS": str(cores())}
         child = await asyncio.create_subprocess_exec(
             *(sys.executable, "-P", Path(__file__).with_name("worker.py")),
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
             stderr=log,
-            env=os.environ | QUIET,
+            env=threads | os.environ | QUIET,
             start_new_session=True,  # A kernel's interrupt goes to its whole process group.
         )
         return cls(name, child, log)
