@@ -13,7 +13,7 @@ from squadlab.journal.events import (
     Shipped,
 )
 from squadlab.values.change import Change
-from squadlab.values.conversation import Message, ToolCall, ToolResult
+from squadlab.values.conversation import AssistantMessage, Message, ToolCall, ToolResult
 from squadlab.values.model import ModelChoice
 from squadlab.values.options import RunOptions
 from squadlab.values.task import Task
@@ -62,6 +62,11 @@ class Conversation:
     last_use: "ToolUse | None" = None
     last_at: float = 0.0
 
+    @property
+    def tool_calls(self) -> list[ToolCall]:
+        said = (one for one in self.messages if isinstance(one, AssistantMessage))
+        return [call for message in said for call in message.tool_calls]
+
 
 @dataclass(slots=True)
 class Call:
@@ -79,6 +84,8 @@ class Call:
     usage: Usage | None = None
     cost: float | None = None
     error: str | None = None
+    error_kind: str | None = None
+    squeezed: bool = False
 
 
 @dataclass(slots=True)

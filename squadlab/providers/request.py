@@ -25,6 +25,8 @@ class Guidance:
     """Goes with `prompt`."""
     max_tokens: int | None = None
     """For the file body or the prose that this step asks for."""
+    code_pattern: str = ""
+    """A regular expression for how the code begins. Only the embedded model is held to it."""
     fit: Callable[[str], str] | None = None
     """Turns the code that the model wrote into the argument. It may raise `ToolError`."""
 

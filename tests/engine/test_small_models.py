@@ -91,6 +91,46 @@ def test_the_search_follows_imports_and_undoes_its_tries_elsewhere(tmp_path):
     assert result(run, "calc.py") == calc
 
 
+STUB = '''def add(a, b):
+    """The sum.
+
+    >>> add(1, 1)
+    2
+    """
+    raise NotImplementedError
+'''
+NARROW = "def add(a, b):\n    return 5\n"
+
+
+@pytest.mark.parametrize("folder", ["", "sums/"])
+def test_a_try_that_fits_the_test_but_not_the_docstrings_examples_is_made_again(tmp_path, folder):
+    tests = TESTS.replace("from calc", f"from {folder.replace('/', '.')}calc")
+    files = {f"{folder}calc.py": STUB, "sums/__init__.py": "", "test_calc.py": tests}
+    if folder:
+        files["calc.py"] = ""
+    run, asked = play(tmp_path, files, [code(NARROW), code(FIXED)], squad(max_rounds=1))
+    assert result(run, f"{folder}calc.py") == STUB.replace(
+        "raise NotImplementedError", "return a + b"
+    )
+    assert run.tasks.answer.item() == "Wrote `add`. The examples in its docstring hold."
+    assert not any("bug" in turn.prompt for turn in asked)
+    assert [turn.body["temperature"] for turn in asked] == [0, 0.8]
+
+
+def test_a_wrong_example_is_reported_and_the_check_decides(tmp_path):
+    files = {"calc.py": STUB.replace("    2\n", "    3\n"), "test_calc.py": TESTS}
+    run, _ = play(tmp_path, files, [code(FIXED)] * 5)
+    assert run.passed
+    assert "examples in its docstring do not hold" in run.tasks.answer.item()
+
+
+def test_examples_are_not_run_where_each_command_needs_approval(tmp_path):
+    files = {"calc.py": STUB, "test_calc.py": TESTS}
+    run, _ = play(tmp_path, files, [code(FIXED)], squad(approvals="ask"))
+    assert run.passed
+    assert "run_command" not in [use.call.name for use in run.journal.state.tool_uses]
+
+
 def test_a_named_file_is_written_from_the_other_named_files(tmp_path):
     answers = ["```\nIt subtracts.\n```"]
     run, [asked] = play(tmp_path, {}, answers, objective="Describe calc.py in NOTES.md", check=None)

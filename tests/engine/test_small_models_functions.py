@@ -1,5 +1,6 @@
 import pytest
 
+from squadlab.engine.small_models.examples import examples
 from squadlab.engine.small_models.functions import Module, spliced
 from squadlab.errors import ToolError
 
@@ -45,3 +46,22 @@ def test_what_the_new_code_needs_comes_along():
 def test_code_without_the_function_is_refused(code):
     with pytest.raises(ToolError, match="area"):
         spliced(AREA, code)
+
+
+@pytest.mark.parametrize(
+    ("docstring", "expected"),
+    [
+        (">>> f([1, 2], by='a')  # (two)\n    (3, 'b')", ["f([1, 2], by='a') == (3, 'b')"]),
+        (
+            "f(1) == 2\n    f(2) => 'a'\n    f(3) -> None",
+            ["f(1) == 2", "f(2) == 'a'", "f(3) == None"],
+        ),
+        ("So f(')') should return True.", ["f(')') == True"]),
+        (">>> f(1) == 2\n    >>> f(1)\n    2", ["f(1) == 2"]),
+        ("f(n) -> f(n - 1)\n    f(1) returns a list\n    off(1) == 2", []),
+        (">>> f(open('x'))\n    1\n    >>> f(1)(2)\n    1\n    f(1) == exit()", []),
+    ],
+)
+def test_only_calls_on_literals_with_a_literal_value_are_examples(docstring, expected):
+    [function] = Module("", f'def f():\n    """{docstring}\n    """\n').functions
+    assert examples(function) == expected

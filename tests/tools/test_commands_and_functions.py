@@ -164,6 +164,7 @@ def test_a_key_in_a_file_reaches_neither_the_model_nor_the_journal(project, monk
     calls = [call("read_file", path="notes.txt"), command("env; echo more >> notes.txt")]
     run, results = use_tools(project, *calls, check="cat notes.txt", objective=f"Mind {key}")
 
-    assert results[0] == "Use [key hidden]\n"
+    assert results[0].startswith("Use [key hidden]\n")
+    assert key not in "".join(results)
     assert key not in (run.journal.folder / "journal.jsonl").read_text()
     assert key not in run.to_html()

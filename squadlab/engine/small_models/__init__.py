@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from squadlab.background import in_thread
 from squadlab.engine.small_models import judging
 from squadlab.engine.small_models.member import Member
-from squadlab.engine.small_models.repair import RETRY_TEMPERATURE
+from squadlab.engine.small_models.tries import RETRY_TEMPERATURE
 from squadlab.providers.request import Guidance
 from squadlab.values.conversation import UserMessage
 

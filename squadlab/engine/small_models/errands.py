@@ -11,14 +11,13 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from squadlab.engine.small_models.functions import Module, extended
-from squadlab.engine.small_models.repair import RETRY_TEMPERATURE, TRIES_A_ROUND
 from squadlab.engine.small_models.tracebacks import Failure
+from squadlab.engine.small_models.tries import RETRY_TEMPERATURE, TRIES_A_ROUND
 from squadlab.journal.outcome import is_test_file
 from squadlab.journal.state import TaskState
 from squadlab.providers.actions.fences import fenced
 from squadlab.providers.request import Guidance
 from squadlab.tools.excerpt import ends
-from squadlab.values.conversation import ToolCall
 
 if TYPE_CHECKING:
     from squadlab.engine.turn import Turn
@@ -42,7 +41,6 @@ class Errand:
     turn: "Turn"
     task: TaskState
     files: Sequence[str]
-    calls: Sequence[ToolCall]
     failure: Failure | None
     read: Callable[[str], str]
 
@@ -134,7 +132,7 @@ class Errand:
         return Guidance(choices, self._temperature)
 
     def _readable(self) -> Choices:
-        seen = {call.arguments.get("path") for call in self.calls}
+        seen = {call.arguments.get("path") for call in self.turn.conversation.tool_calls}
         unread = [path for path in self.files if path not in seen]
         if len(unread) > MAX_PATHS:
             return {"read_file": {"path": []}, "search": {"pattern": []}}
@@ -144,7 +142,11 @@ class Errand:
         """Left free, a small model invents paths, edits the test, and writes a file for ever."""
         if not self.files:
             return {} if self._written else {"write_file": {"path": []}}
-        read = {call.arguments.get("path") for call in self.calls if call.name == "read_file"}
+        read = {
+            call.arguments.get("path")
+            for call in self.turn.conversation.tool_calls
+            if call.name == "read_file"
+        }
         paths = [path for path in self.files if path in read and path not in self._written]
         paths = [path for path in paths if not (self.failure and is_test_file(path))]
         return {"write_file": {"path": paths}} if paths else {}

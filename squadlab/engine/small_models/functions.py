@@ -9,6 +9,7 @@ from functools import cached_property
 from squadlab.errors import ToolError
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef
+_PLACEHOLDERS = ("pass", "...", "raise NotImplementedError")
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,17 @@ class Function:
         end = span_of(first).stop if ast.get_docstring(self.node) else first.lineno
         head = self.module.lines(range(self.node.lineno, max(end, self.node.lineno + 1)))
         return "\n".join([*head, f"{self.margin}    ...  # TODO"])
+
+    @property
+    def header(self) -> str:
+        """The lines before its first statement, without the margin."""
+        return "\n".join(self.text.split("\n")[: self.node.body[0].lineno - self.node.lineno])
+
+    @property
+    def is_stub(self) -> bool:
+        """Whether its body is still to be written."""
+        body = self.node.body[bool(ast.get_docstring(self.node)) :]
+        return all(ast.unparse(one).partition("(")[0] in _PLACEHOLDERS for one in body)
 
     def rewritten_as(self, new: "Function") -> str:
         """The text of `new`, with the margin and with the docstring that models like to drop."""

@@ -1,92 +1,107 @@
-"""One try at a failing test: a short prompt about a function or two, and nothing else.
+"""One round of a repair: try, run the docstring's examples if it has any, and report."""
 
-Shown a whole file and a whole traceback, a small model tends to copy the file. Tries take turns
-at two questions, which fail on different bugs: correct this function, and write it afresh.
-"""
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
 
-import ast
-import textwrap
-from collections.abc import Collection, Sequence
-
-from squadlab.engine.small_models.functions import Function, names_in, span_of, spliced
-from squadlab.engine.small_models.suspects import MAX_LINES, Case
-from squadlab.errors import ToolError
+from squadlab.engine.small_models import examples, tries
+from squadlab.engine.small_models.functions import Function, Module
+from squadlab.engine.small_models.suspects import Case
+from squadlab.journal.state import TaskState
 from squadlab.providers.actions.fences import fenced
 from squadlab.providers.request import Guidance
+from squadlab.tools.excerpt import ends
+from squadlab.values.conversation import ToolCall
 
-SYSTEM = "You are an expert Python programmer."
-RETRY_TEMPERATURE = 0.8
-TRIES_A_ROUND = 5
-SHORT_MODULE = 1500
-SHORT_TEST = 12
-
-
-def attempt(case: Case, number: int, objective: str, tried: Collection[str]) -> Guidance:
-    """`tried` holds the versions of the file that earlier tries wrote."""
-    lap, place = divmod(number // 2, len(case.suspects))
-    suspect = case.suspects[place]
-    targets = [suspect] if number % 2 else _with_neighbours(suspect, case.suspects)
-    question = _afresh(case, suspect) if number % 2 else _correct(case, targets)
-
-    def fit(code: str) -> str:
-        text = spliced(targets, code)
-        if text == suspect.module.text or text in tried:
-            raise ToolError("That version is known to fail.")
-        return text
-
-    return Guidance(
-        {"write_file": {"path": [suspect.module.path]}},
-        temperature=RETRY_TEMPERATURE if lap else 0.0,
-        system=SYSTEM,
-        prompt=f"{objective}\n\n{question}",
-        max_tokens=400 + sum(len(one.text) for one in targets) // 2,
-        fit=fit,
-    )
+if TYPE_CHECKING:
+    from squadlab.engine.turn import Turn
 
 
-def _with_neighbours(first: Function, suspects: Sequence[Function]) -> list[Function]:
-    """The fault is often in a helper, so the model sees those in the same file too."""
-    chosen = [first]
-    for one in suspects:
-        fits = len(chosen) < 3 and sum(len(f.span) for f in (*chosen, one)) <= MAX_LINES // 2
-        if fits and one.module == first.module and one.name not in (f.name for f in chosen):
-            chosen.append(one)
-    return sorted(chosen, key=lambda one: one.span.start)
+@dataclass
+class Repair:
+    turn: "Turn"
+    task: TaskState
+    case: Case
+    start: str
+    """The commit that each try builds on."""
+    files: Sequence[str]
+    read: Callable[[str, str], str]
+
+    def next_step(self) -> Guidance:
+        last = self.turn.conversation.last_use
+        if last and last.result and not last.result.is_error:
+            if self._is_try(last.call):
+                return self._testing() or self._describing(last.call)
+            if examples.HOLD in last.result.text.splitlines():
+                return _done(f"Wrote `{self._latest.name}`. The examples in its docstring hold.")
+        return self._trying() or self._giving_up()
+
+    def _is_try(self, call: ToolCall) -> bool:
+        """The other writes put a file back as it was."""
+        path, content = call.arguments.get("path", ""), call.arguments.get("content")
+        return call.name == "write_file" and content != self.read(self.start, path)
+
+    @cached_property
+    def _tries(self) -> list[ToolCall]:
+        return list(filter(self._is_try, self.turn.conversation.tool_calls))
+
+    @cached_property
+    def _this_round(self) -> list[ToolCall]:
+        calls, count = self.turn.conversation.tool_calls, self.turn.conversation.tool_rounds
+        return list(filter(self._is_try, calls[len(calls) - count :]))
+
+    @property
+    def _latest(self) -> Function:
+        return tries.suspect_of(self.case, len(self._tries) - 1)
+
+    @property
+    def _may_go_on(self) -> bool:
+        return self.turn.conversation.tool_rounds < self.turn.agent.max_tool_rounds
+
+    def _trying(self) -> Guidance | None:
+        if len(self._this_round) >= tries.TRIES_A_ROUND or not self._may_go_on:
+            return None
+        tried = [call.arguments.get("content", "") for call in self._tries]
+        path = tries.suspect_of(self.case, len(tried)).module.path
+        return self._undoing(path) or tries.attempt(self.case, len(tried), self._goal(), tried)
+
+    def _undoing(self, kept: str) -> Guidance | None:
+        """Put back another file that an earlier try changed."""
+        change = self.turn.engine.site.repository.change(self.start, self.turn.desk.commit)
+        written = {kept, *(call.arguments.get("path") for call in self.task.unsaved)}
+        for file in change.files:
+            if file.path not in written and (text := self.read(self.start, file.path)):
+                return Guidance({"write_file": {"path": [file.path], "content": [text]}})
+        return None
+
+    def _goal(self) -> str:
+        """A small lead's guess at the cause misleads, so only the user's words are passed on."""
+        options = self.turn.engine.state.options
+        return ends(
+            "\n".join([options.objective] + [self.task.task.text] * bool(options.plan)), 1000
+        )
+
+    def _testing(self) -> Guidance | None:
+        unasked = self.turn.engine.state.team.approvals != "ask"
+        may_run = "run_command" in self.turn.tools and unasked and self._may_go_on
+        command = may_run and examples.command(self._latest, self.files)
+        return Guidance({"run_command": {"command": [command]}}) if command else None
+
+    def _describing(self, write: ToolCall) -> Guidance:
+        """Asked what a diff changes, a small model makes things up. It can describe code."""
+        before = Module("", self.read(self.start, write.arguments["path"])).functions
+        after = Module("", write.arguments["content"]).functions
+        known = {one.text for one in before}
+        code = "\n\n".join(one.text for one in after if one.text not in known)
+        prompt = f"{fenced(ends(code, 3000), '.py')}\nSay in one sentence what this function does."
+        return Guidance({"mark_done": {"report": []}}, prompt=prompt, max_tokens=80)
+
+    def _giving_up(self) -> Guidance:
+        if all(call.problem for call in self._this_round):
+            return _done("No new version was found.")
+        return _done("Wrote a new version, but the examples in its docstring do not hold.")
 
 
-def _correct(case: Case, targets: Sequence[Function]) -> str:
-    code = fenced("\n\n\n".join(one.text for one in targets), ".py")
-    failure = fenced(f"{_up_to_the_failure(case)}\n{case.failure.error}")
-    which = "This function has" if len(targets) == 1 else "One of these functions has"
-    names = " and ".join(f"`{one.name}`" for one in targets)
-    return (
-        f"{which} a bug:\n{code}\nA test fails:\n{failure}\nWrite a corrected version of {names}."
-    )
-
-
-def _afresh(case: Case, suspect: Function) -> str:
-    module = suspect.module
-    code = textwrap.dedent(suspect.blanked)
-    if len(module.text) <= SHORT_MODULE:
-        code = module.replacing({suspect.span: suspect.blanked})
-    others = [
-        _body(test, test.span.stop)
-        for test in case.test.module.functions
-        if test != case.test and len(test.span) <= SHORT_TEST
-        if suspect.name in names_in(test.node)
-    ]
-    tests = fenced("\n".join([*others[:3], _up_to_the_failure(case)]), ".py")
-    task = f"Write the function `{suspect.name}`. It must pass these tests:"
-    return f"{fenced(code, '.py')}\n{task}\n{tests}"
-
-
-def _up_to_the_failure(case: Case) -> str:
-    span = span_of(case.statement)
-    if span.stop - case.test.span.start > SHORT_TEST:
-        return textwrap.dedent("\n".join(case.test.module.lines(span)[:SHORT_TEST]))
-    decorators = [f"@{ast.unparse(one)[:300]}" for one in case.test.node.decorator_list]
-    return "\n".join([*decorators, _body(case.test, span.stop)])
-
-
-def _body(test: Function, stop: int) -> str:
-    return textwrap.dedent("\n".join(test.module.lines(range(test.node.body[0].lineno, stop))))
+def _done(report: str) -> Guidance:
+    return Guidance({"mark_done": {"report": [report]}})

@@ -96,7 +96,7 @@ class _Step:
         reply = await self._ask(
             self.guidance.max_tokens or BODY_TOKENS,
             () if self.direct else transcript.body_request(self.action.name, self.arguments),
-            pattern=fences.OPENING,
+            pattern=fences.block_pattern(self.guidance.code_pattern),
             stop=() if nested else (fences.CLOSING,),
         )
         body, closed = fences.unfenced(reply.text, nested)

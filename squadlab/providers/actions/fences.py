@@ -3,8 +3,6 @@
 import re
 from pathlib import PurePosixPath
 
-OPENING = r"```+[a-z0-9+#]*\n(.|\n)*"
-"""The pattern of a reply that wastes no tokens on a preamble."""
 CLOSING = "\n```\n\n"
 """Where a reply's code ends and its explanation begins."""
 
@@ -15,6 +13,11 @@ def fenced(text: str, path: str = "") -> str:
     fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
     body = text.removesuffix("\n")
     return f"{fence}{_LANGUAGES.get(PurePosixPath(path).suffix, '')}\n{body}\n{fence}"
+
+
+def block_pattern(beginning: str) -> str:
+    """Of a reply that wastes no tokens on a preamble."""
+    return rf"```+[a-z0-9+#]*\n{beginning}(.|\n)*"
 
 
 def may_hold_fences(path: str) -> bool:
