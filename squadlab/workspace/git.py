@@ -130,6 +130,11 @@ class Git:
         if feed := joined(f"{mode} {blob}\t{path}" for mode, blob, path in entries):
             self.run("update-index", "-z", "--index-info", feed=feed)
 
+    def pack(self, folder: Path, *options: str, feed: bytes) -> None:
+        """Write objects to a pack in `folder`, uncompressed: quick to make and to read."""
+        plain = ("--quiet", "--window=0", "--compression=0")
+        self.run("pack-objects", *plain, *options, str(folder / "pack"), feed=feed)
+
     def _start(
         self, arguments: tuple[str, ...], stdin: int, stderr: int | IO[bytes]
     ) -> subprocess.Popen[bytes]:

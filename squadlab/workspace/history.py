@@ -10,7 +10,6 @@ from squadlab.workspace.git import Git
 from squadlab.workspace.pool import Slot
 
 _CONFIG = "[core]\n    repositoryformatversion = 0\n    quotePath = false\n"
-_PACK = ("pack-objects", "--revs", "--quiet", "--window=0", "--compression=0")
 
 
 class History:
@@ -30,7 +29,7 @@ class History:
 
     def show(self, head: str) -> None:
         if head != self._shown:
-            self._pack(f"{head}\n^{self._shown}\n", self._packs)
+            self._git.pack(self._packs, "--revs", feed=f"{head}\n^{self._shown}\n".encode())
             self._shown = head
         draft = self.path / "draft"
         shutil.copy2(self._slot.git_dir / "index", draft)
@@ -47,16 +46,13 @@ class History:
                 _drop_unused(shelf)
                 with scratch(shelf) as draft:
                     (draft / "pack").mkdir()
-                    self._pack(f"{self._shown}\n", draft / "pack")
+                    self._git.pack(draft / "pack", "--revs", feed=f"{self._shown}\n".encode())
                     (draft / "pack").rename(shelf / self._shown)
             for file in (shelf / self._shown).iterdir():
                 try:
                     os.link(file, self._packs / file.name)
                 except OSError:
                     shutil.copy(file, self._packs)
-
-    def _pack(self, revisions: str, folder: Path) -> None:
-        self._git.run(*_PACK, str(folder / "pack"), feed=revisions.encode())
 
 
 def drop_unused_snapshots(git_dir: Path) -> None:

@@ -13,7 +13,7 @@ from squadlab.workspace.disk import folders_of, lock, scratch
 from squadlab.workspace.exclusions import IGNORED, NO_FILE, OWN_DATA, reason_in_name
 from squadlab.workspace.git import Git
 from squadlab.workspace.project import Listing, head_of, list_project, repository_root
-from squadlab.workspace.staging import examine, stage
+from squadlab.workspace.staging import PACK_FROM, examine, stage
 
 _HEAD = "Project-Head: "
 _PAUSES = (0.02, 0.05, 0.1, 0.2)
@@ -79,6 +79,10 @@ def _write_tree(project: Path, git_dir: Path, wanted: set[str]) -> tuple[str, di
         git = Git.private(git_dir, project).with_index(index)
         refused = _settle(git, wanted)
         tree = git.line("write-tree")
+        if not kept.exists() and len(wanted) >= PACK_FROM:
+            # Every reset of a worktree reads all the trees, and loose ones double its time.
+            trees = git.run("ls-tree", "-r", "-d", "--object-only", tree) + f"{tree}\n".encode()
+            git.pack(git_dir / "objects" / "pack", feed=trees)
         with suppress(FileNotFoundError):
             index.replace(kept)
     return tree, refused

@@ -192,3 +192,14 @@ def test_a_notebook_that_is_being_saved_does_not_fail_the_snapshot(tmp_path):
         done.set()
         saver.join()
     assert all(v in ({"n.ipynb": b"a" * 100_000}, {"n.ipynb": b"b" * 100_000}) for v in versions)
+
+
+@pytest.mark.parametrize("content", ["# {}\n", "the same\n"])
+def test_a_large_project_is_stored_whole_and_in_packs(tmp_path, content):
+    files = {f"p{n % 7}/{n}.py": content.format(n).encode() for n in range(900)}
+    project = write(tmp_path / "project", files)
+    assert seen(project) == (files, {})
+    git_dir = Repository(project).git_dir
+    git(git_dir, "prune-packed")
+    assert git(git_dir, "count-objects").startswith("1 objects")  # The commit.
+    git(git_dir, "fsck", "--full")
