@@ -27,9 +27,12 @@ def unlock_and_find_debris(root: Path) -> list[str]:
 
 
 def wipe(root: Path) -> None:
+    """Remove a folder, however deep it is and whatever its permissions."""
     if os.name != "nt" and is_folder(root):
-        unlock_and_find_debris(root)
         _run(root.parent, "rm", "-rf", str(root))  # shutil.rmtree fails on very deep folders.
+        if root.exists():
+            unlock_and_find_debris(root)
+            _run(root.parent, "rm", "-rf", str(root))
     remove(root)
 
 

@@ -3,12 +3,13 @@
 import contextlib
 import functools
 import os
-import shutil
 import socket
 import tempfile
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
+
+from squadlab.workspace.debris import wipe
 
 
 def new_scratch(parent: Path) -> Path:
@@ -17,14 +18,8 @@ def new_scratch(parent: Path) -> Path:
 
 
 def remove(folder: Path) -> None:
-    shutil.rmtree(folder, ignore_errors=True)
-    if folder.exists():  # Go, for one, leaves read-only folders.
-        for parent, names, _ in os.walk(folder):
-            for path in (Path(parent, name) for name in names):
-                with contextlib.suppress(OSError):
-                    if not path.is_symlink():
-                        path.chmod(0o700)
-        shutil.rmtree(folder, ignore_errors=True)
+    with contextlib.suppress(OSError):
+        wipe(folder)
 
 
 @contextlib.contextmanager

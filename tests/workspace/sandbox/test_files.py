@@ -162,6 +162,14 @@ def test_closing_removes_the_scratch_folders(make):
     assert not os.access(scratch, os.F_OK)
 
 
+def test_closing_removes_a_runaway_nest_of_temporary_folders(make):
+    sandbox = make()
+    nest = python("import os\nfor _ in range(1200): os.mkdir('deep'); os.chdir('deep')")
+    scratch = printed(sandbox, f"cd $TMPDIR && {nest} && dirname $TMPDIR")
+    block_on(sandbox.close())
+    assert not os.access(scratch, os.F_OK)
+
+
 @every_kind
 def test_a_deleted_worktree_is_the_sandboxs_error_and_not_an_exit_code(make, worktree):
     used, unused = make(), make()
