@@ -1,6 +1,7 @@
 """Searching a list of files with git grep, within limits on time and output."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import IO
 
@@ -12,22 +13,19 @@ MAX_LINE = 300
 
 _EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
 _CHUNK = 8192
+_NO_MATCH = 1
 
 
 def search_files(git: Git, files: list[str], pattern: str, limit: int) -> list[str]:
     """`git` has an empty index of its own, which serves only to name the files."""
     if not pattern or "\0" in pattern:
         raise InvalidValueError(f"Cannot search for {pattern!r}. Give some text or a regex.")
-    git.set_entries(("100644", _EMPTY_BLOB, path) for path in files)
     git = git.with_variables(LC_ALL="C.UTF-8")
+    has_pcre = git.attempt("grep", "--perl-regexp", r"\d").returncode == _NO_MATCH
+    git.set_entries(("100644", _EMPTY_BLOB, path) for path in files)
     try:
-        # The second dialect is for a git that was built without PCRE.
-        for dialect in ("--perl-regexp", "--extended-regexp"):
-            try:
-                return _grep(git, dialect, pattern, limit)
-            except WorkspaceError as error:
-                if "USE_LIBPCRE" not in str(error):
-                    break
+        with suppress(WorkspaceError):  # What is no valid regex is taken as plain text.
+            return _grep(git, "--perl-regexp" if has_pcre else "--extended-regexp", pattern, limit)
         return _grep(git, "--fixed-strings", pattern, limit)
     except TimeoutError as error:
         raise SlowSearchError(
