@@ -13,11 +13,9 @@ from squadlab.errors import InvalidValueError, WorkspaceError
 from squadlab.home import home, private_folder
 from squadlab.values.change import Change
 from squadlab.workspace import disk
-from squadlab.workspace.apply import apply_edits
 from squadlab.workspace.branches import branch_name, slug
 from squadlab.workspace.edits import Edit, change_between, diff_between, edits_between
 from squadlab.workspace.exclusions import ALWAYS_IGNORED
-from squadlab.workspace.export import Export
 from squadlab.workspace.git import Git, require_version
 from squadlab.workspace.pool import take_slot
 from squadlab.workspace.project import check_project, repository_root
@@ -135,6 +133,8 @@ class Repository:
     @disk.reporting("apply the result")
     def apply(self, snapshot: Snapshot | str, commit: str) -> list[str]:
         """Write the changes from `snapshot` to `commit` into the project. Returns their paths."""
+        from squadlab.workspace.apply import apply_edits
+
         project, git = self._existing_project(), self._git()
         edits = edits_between(git, _id(snapshot), _id(commit))
         with disk.lock(git.folder.parent / "project.lock"):
@@ -143,6 +143,8 @@ class Repository:
     @disk.reporting("create the branch")
     def export(self, snapshot: Snapshot | str, commit: str, branch: str, message: str) -> bool:
         """Create `branch` in the user's repository. False if the project is in none."""
+        from squadlab.workspace.export import Export
+
         if self.project is None or not (root := repository_root(self._existing_project())):
             return False
         git, inside = self._git(), self.project.relative_to(root)

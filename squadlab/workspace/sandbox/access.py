@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from squadlab.workspace.sandbox.launcher import Confinement, Mode, Mount
@@ -32,6 +32,12 @@ _SYSTEM_SECRETS = _paths("""
 """)
 _DEVICES = _paths("/dev/null /dev/zero /dev/full /dev/random /dev/urandom /dev/tty")
 _MACHINE_FACTS = _paths("/proc/cpuinfo /proc/meminfo /proc/stat")
+
+
+class Grants(NamedTuple):
+    readable: Sequence[Path]
+    writable: Sequence[Path]
+    hidden: Sequence[Path]
 
 
 @dataclass

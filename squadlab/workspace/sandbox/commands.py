@@ -5,14 +5,18 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from squadlab.background import finish, in_thread
 from squadlab.errors import SandboxError
+from squadlab.workspace.sandbox.access import Grants
 from squadlab.workspace.sandbox.environment import Environment
-from squadlab.workspace.sandbox.layout import Grants, Layout
 from squadlab.workspace.sandbox.network import Network, Permit
 from squadlab.workspace.sandbox.process import Process
 from squadlab.workspace.sandbox.support import confinement
+
+if TYPE_CHECKING:
+    from squadlab.workspace.sandbox.layout import Layout
 
 
 @dataclass(frozen=True)
@@ -109,7 +113,9 @@ class Sandbox:
     async def _await_start(self, process: Process) -> None:
         self._network.keep(await process.started())
 
-    def _lay_out(self) -> Layout:
+    def _lay_out(self) -> "Layout":
+        from squadlab.workspace.sandbox.layout import Layout
+
         kind = confinement(self._unconfined)
         self._layout = Layout(self._worktree, self._environment, self._grants, kind)
         return self._layout

@@ -6,14 +6,13 @@ import contextlib
 import os
 import re
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from squadlab.home import home, private_folder
 from squadlab.workspace.sandbox import variables
-from squadlab.workspace.sandbox.access import Access, real, system_access, within
+from squadlab.workspace.sandbox.access import Access, Grants, real, system_access, within
 from squadlab.workspace.sandbox.environment import Environment
 from squadlab.workspace.sandbox.launch import plain_order
 from squadlab.workspace.sandbox.private_venv import create_venv, write_wrapper
@@ -25,13 +24,6 @@ if TYPE_CHECKING:
 
 _INSTALLER_SETTINGS = ("pip.conf", ".condarc", "etc/npmrc", "conda-meta/state", "etc/conda")
 _EXACT_SYNC = re.compile(r"\buv\s+sync\b")
-
-
-@dataclass(frozen=True)
-class Grants:
-    readable: Sequence[Path]
-    writable: Sequence[Path]
-    hidden: Sequence[Path]
 
 
 class Layout:

@@ -7,8 +7,6 @@ import socket
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING
 
-from squadlab.workspace.sandbox import variables
-
 if TYPE_CHECKING:
     from squadlab.workspace.sandbox.launcher import Order
     from squadlab.workspace.sandbox.proxy import Proxy
@@ -34,7 +32,7 @@ class Network:
             if order["confinement"] == "nono" and not self._proxy:
                 self._serve(socket.create_server(("127.0.0.1", 0)))
             order["proxy_port"] = self._port
-            order["variables"] = order["variables"] | variables.our_proxy(self._port)
+            order["variables"] = order["variables"] | _proxy_variables(self._port)
 
     def keep(self, descriptors: list[int]) -> None:
         """Hold what the first command made: open descriptors keep namespaces alive."""
@@ -55,3 +53,10 @@ class Network:
         assert self._permit
         self._port = listener.getsockname()[1]
         self._proxy = Proxy(listener, self._permit, self._tell)
+
+
+def _proxy_variables(port: int) -> dict[str, str]:
+    address = f"http://127.0.0.1:{port}"
+    upper = {"HTTP_PROXY": address, "HTTPS_PROXY": address, "NO_PROXY": "localhost,127.0.0.1,::1"}
+    lower = {name.lower(): value for name, value in upper.items()}
+    return upper | lower | {"NODE_USE_ENV_PROXY": "1"}

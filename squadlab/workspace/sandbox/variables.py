@@ -64,13 +64,6 @@ def users_proxies() -> dict[str, str]:
     return _passed(_PROXIES)
 
 
-def our_proxy(port: int) -> dict[str, str]:
-    address = f"http://127.0.0.1:{port}"
-    upper = {"HTTP_PROXY": address, "HTTPS_PROXY": address, "NO_PROXY": "localhost,127.0.0.1,::1"}
-    lower = {name.lower(): value for name, value in upper.items()}
-    return upper | lower | {"NODE_USE_ENV_PROXY": "1"}
-
-
 def indexes() -> dict[str, str]:
     """Where the user's installers download from. These may hold passwords."""
     files = {
