@@ -105,8 +105,9 @@ class View {
     if (!panel) return this.opener?.focus();
     this.opener = control;
     panel.element.dataset.shown = "";
-    const start = parseFloat(control.style.getPropertyValue("--s"));
-    const entry = [...panel.slot.children].find((one) => Number(one.dataset.at) >= start);
+    // A reply, or a check's output, enters the transcript when its bar ends.
+    const at = parseFloat(control.style.getPropertyValue(control.matches(".sl-call, .sl-check") ? "--e" : "--s"));
+    const entry = [...panel.slot.children].find((one) => Number(one.dataset.at) >= at);
     if (entry && !control.matches(".sl-band")) Object.assign(entry, { open: true }).dataset.shown = "";
     panel.slot.scrollTop = entry ? entry.offsetTop - 10 : panel.slot.scrollHeight;
     panel.element.scrollIntoView({ block: "nearest" });

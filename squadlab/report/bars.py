@@ -5,10 +5,13 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from squadlab.journal import outcome
-from squadlab.journal.events import Opened, RoundEnded, RoundPlanned
+from squadlab.journal.events import Delegated, Opened, RoundEnded, RoundPlanned
 from squadlab.journal.log import Journal
 from squadlab.journal.state import LEAD, Call, RunState, task_conversation
 from squadlab.report import words
+
+OWN_LANE = ""
+"""For what squadlab does itself, beside the agents. No agent has this name."""
 
 _TURNS: dict[type, str | None] = {Opened: "planning", RoundPlanned: None, RoundEnded: "judging"}
 """What the lead does from each of these events on."""
@@ -35,6 +38,7 @@ class Bar(NamedTuple):
 def bars(journal: Journal, since: float) -> Iterator[Bar]:
     """Calls and tools that ended before `since` are left out."""
     state = journal.state
+    yield _preparing(journal)
     yield from _lead_bars(journal)
     yield from _task_bars(state)
     yield from _review_bars(state)
@@ -63,6 +67,18 @@ def _call_title(call: Call) -> str:
     if call.error:
         facts.append("failed: " * (call.error not in _CUT_SHORT) + words.line(call.error))
     return " · ".join(facts)
+
+
+def _preparing(journal: Journal) -> Bar:
+    """Until work begins, or the check's trial ends: that may go on while the lead plans."""
+    state = journal.state
+    beginnings = (event.at for event in journal.events if type(event) in (Opened, Delegated))
+    ended = next(beginnings, state.ended)
+    trial = state.checks.get(state.snapshot)
+    if ended and trial and trial.subject is None:
+        ended = trial.ended and max(ended, trial.ended)
+    title = "Preparing: the snapshot, and any tickets, setup, check and model to load"
+    return Bar("preparing", OWN_LANE, "band", state.started, ended, title, LEAD, label="preparing")
 
 
 def _lead_bars(journal: Journal) -> Iterator[Bar]:
@@ -104,12 +120,12 @@ def _review_bars(state: RunState) -> Iterator[Bar]:
 def _check_bars(state: RunState) -> Iterator[Bar]:
     for commit, check in state.checks.items():
         task = state.tasks.get(check.subject or "")
-        lane = (task and task.lane) or state.team.lead.name
+        lane = (task and task.lane) or OWN_LANE
         verdict = {True: " · passed", False: " · failed", None: ""}[check.passed]
         title = f"Check of {check.subject or 'the project as it was'}{verdict}"
         about = task_conversation(task.task.id) if task else LEAD
         span = (check.started, check.ended, title)
-        if not task:
+        if check.subject and not task:
             yield Bar(f"checking:{commit}", lane, "band", *span, about, label="check")
         yield Bar(f"check:{commit}", lane, "check", *span, about, check.passed is False)
 

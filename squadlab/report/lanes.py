@@ -1,8 +1,8 @@
 """The timeline's layout: a lane for each agent, on an axis of the run's own time."""
 
 import math
-from collections.abc import Iterator
-from itertools import count
+from collections.abc import Iterable, Iterator
+from itertools import count, pairwise
 from typing import NamedTuple
 
 from squadlab.frames.clock import Clock
@@ -10,7 +10,7 @@ from squadlab.journal import outcome
 from squadlab.journal.log import Journal
 from squadlab.journal.state import Conversation, RunState
 from squadlab.report import dependencies, words
-from squadlab.report.bars import bars
+from squadlab.report.bars import OWN_LANE, Bar, bars
 from squadlab.report.markup import Part, section
 from squadlab.report.transcripts import anchors
 from squadlab.report.viewpoint import Viewpoint
@@ -39,7 +39,7 @@ def frame(journal: Journal, viewpoint: Viewpoint, clock: Clock, elapsed: float) 
     span = _room_for(elapsed) if state.live else max(elapsed, 0.01)
     step = _step(span / viewpoint.zoom)
     lanes = _agents_by_lane(state)
-    rows = {lane: row for row, lane in enumerate(lanes)}
+    rows = {lane: row for row, lane in enumerate([OWN_LANE, *lanes])}
     drawn, is_all = dependencies.drawn(state)
     arrow = ("Dependency" if is_all else "Critical path") if drawn else None
     yield section(
@@ -49,6 +49,7 @@ def frame(journal: Journal, viewpoint: Viewpoint, clock: Clock, elapsed: float) 
     yield Part("axis", "timeline", "timeline.axis", {"ticks": ticks})
     arrows = [_arrow(dependency, rows, clock) for dependency in drawn]
     yield Part("arrows", "timeline", "timeline.arrows", {"found": arrows})
+    yield Part(f"lane:{OWN_LANE}", "timeline", "timeline.own_lane", {})
     for agent in state.team.agents:
         yield Part(f"agent:{agent.name}", "timeline", "timeline.agent", {})
     yield from _lanes(journal, viewpoint, lanes)
@@ -57,7 +58,9 @@ def frame(journal: Journal, viewpoint: Viewpoint, clock: Clock, elapsed: float) 
 def _bars(journal: Journal, viewpoint: Viewpoint, clock: Clock) -> Iterator[Part]:
     state, sheets = journal.state, set()
     links = anchors(state) if viewpoint.medium == "page" and viewpoint.transcripts else {}
-    for bar in bars(journal, viewpoint.since):
+    found = list(bars(journal, viewpoint.since))
+    borders = _borders(found, clock)
+    for bar in found:
         parent = lane = f"lane:{bar.lane}"
         if bar.sheet and (parent := f"sheet:{bar.sheet}:{bar.lane}") not in sheets:
             sheets.add(parent)
@@ -66,10 +69,23 @@ def _bars(journal: Journal, viewpoint: Viewpoint, clock: Clock) -> Iterator[Part
             "bar": bar,
             "start": clock(bar.started),
             "end": clock(bar.ended or (bar.started if viewpoint.interactive else state.last_at)),
+            "borders": borders.get(bar.key),
             "clickable": viewpoint.interactive,
             "link": links.get(bar.conversation),
         }
         yield Part(bar.key, parent, "timeline.bar", arguments)
+
+
+def _borders(found: Iterable[Bar], clock: Clock) -> dict[str, dict[str, float]]:
+    """By band, the times that its label may reach: half way to its neighbours, if it has any."""
+    bands = sorted((bar for bar in found if bar.label), key=lambda bar: (bar.lane, bar.started))
+    borders: dict[str, dict[str, float]] = {band.key: {} for band in bands}
+    for band, following in pairwise(bands):
+        if band.lane == following.lane:
+            ended = min(band.ended or math.inf, following.started)
+            middle = (clock(ended) + clock(following.started)) / 2
+            borders[band.key]["right"] = borders[following.key]["left"] = middle
+    return borders
 
 
 def _room_for(elapsed: float) -> float:

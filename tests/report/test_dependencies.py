@@ -22,7 +22,7 @@ def timeline_of(*steps):
 def test_an_arrow_goes_from_a_tasks_end_to_its_dependants_start():
     page, arrows = timeline_of(("a", "Dev 2", ()), ("b", "Dev", ()), ("c", "Dev", ("a", "b")))
 
-    assert arrows == [("2", "4", "2", "1"), ("4", "4", "1", "1")]
+    assert arrows == [("2", "4", "3", "2"), ("4", "4", "2", "2")]
     assert 'data-name="Dependency"' in page
 
 
@@ -30,5 +30,5 @@ def test_of_many_dependencies_only_those_that_held_up_the_last_task_are_drawn():
     names = [f"part-{n}" for n in range(MAX_ARROWS + 1)]
     page, arrows = timeline_of(*((name, "Dev", ()) for name in names), ("join", "Dev 2", names))
 
-    assert arrows == [(str(2 * len(names)), str(2 * len(names)), "1", "2")]
+    assert arrows == [(str(2 * len(names)), str(2 * len(names)), "2", "3")]
     assert 'data-name="Critical path"' in page

@@ -9,7 +9,8 @@ from squadlab.journal.log import Journal
 from squadlab.run.run import Run
 from squadlab.ui.feed import Feed
 from squadlab.ui.timeline import Timeline
-from tests.frames.journals import Story, finished
+from squadlab.values.options import RunOptions
+from tests.frames.journals import MODELS, TEAM, Story, finished
 
 
 @pytest.fixture
@@ -57,6 +58,25 @@ def test_a_view_fed_step_by_step_equals_a_fresh_one(story):
     fresh = Feed(feed.run)
     fresh.changes()
     assert feed.rendered == fresh.rendered
+
+
+@pytest.mark.parametrize(("event", "end"), [(e.Opened, "16.000"), (e.RunEnded, "9.000")])
+def test_preparing_grows_until_work_begins_or_the_run_ends(event, end):
+    start, options = time.time(), RunOptions(objective="Fix the sum")
+    journal = Journal.create(
+        e.RunStarted(at=start, id="early", team=TEAM, options=options, models=MODELS)
+    )
+    feed = Feed(Run(journal))
+    feed.changes()
+    assert "sl-growing" in feed.rendered["preparing"][2]
+    if event is e.Opened:
+        who = {"conversation": "lead", "purpose": "lead", "agent": "Lead", "lane": "Lead"}
+        journal.append(e.Opened(at=start + 16, system="", prompt="", **who))
+    else:
+        journal.append(e.RunEnded(at=start + 9, status="stopped", ended_by="user"))
+    feed.changes()
+    journal.release()
+    assert f'"sl-bar sl-band" style="--s:0.000;--e:{end}"' in feed.rendered["preparing"][2]
 
 
 def test_streaming_text_and_progress_show(story):
