@@ -5,11 +5,12 @@ from pathlib import PurePath
 
 from squadlab.journal import outcome
 from squadlab.journal.log import Journal
-from squadlab.journal.state import RunState
+from squadlab.journal.state import Question, RunState
+from squadlab.report import words
 from squadlab.report.markup import Part, section
 from squadlab.report.viewpoint import Viewpoint
+from squadlab.values.task import Task
 
-_STATUSES = {"waiting": "Needs you", "ready": "Ready for review"}
 _ENDINGS = {
     "round_limit": "at the round limit",
     "budget": "at the budget",
@@ -25,30 +26,42 @@ def steerable(state: RunState, viewpoint: Viewpoint) -> bool:
 
 def parts(journal: Journal, viewpoint: Viewpoint, elapsed: float) -> Iterator[Part]:
     state = journal.state
-    can_steer = steerable(state, viewpoint)
     yield section(
         "overview.head",
-        status=_STATUSES.get(state.status, state.status.capitalize()),
+        status=words.status(state.status),
         ending=_ENDINGS.get(state.ended_by or "") if state.status in ("ready", "stopped") else None,
         squad=state.team.name,
         project=state.options.project and PurePath(state.options.project).name,
         objective=state.options.objective,
-        can_stop=can_steer,
+        can_stop=steerable(state, viewpoint),
     )
     yield _figures(state, elapsed)
-    yield section("overview.cautions", cautions=[*outcome.cautions(state), *viewpoint.remarks])
+    error = state.error if state.ended_by == "error" else None
+    cautions = [text for text in outcome.cautions(state) if text != error]
+    yield section("overview.error", error=error)
+    yield section("overview.cautions", cautions=[*cautions, *viewpoint.remarks])
     yield section("overview.progress", progress=journal.progress if state.live else None)
+    yield from _questions(state, viewpoint)
+    yield section("overview.hint", hint=_hint(state, viewpoint))
+
+
+def _questions(state: RunState, viewpoint: Viewpoint) -> Iterator[Part]:
     yield section("overview.questions")
     waiting = {question.id for question in state.open_questions}
     for asked in state.questions.values():
-        shown = (asked.id, asked.kind, asked.agent, asked.text, asked.options)
+        shown = (asked.id, asked.kind, asked.agent, asked.text, asked.options, _plan(state, asked))
         arguments = {
             "asked": shown if asked.id in waiting else None,
             "interactive": viewpoint.interactive,
-            "can_answer": can_steer and asked.id in waiting,
+            "can_answer": steerable(state, viewpoint) and asked.id in waiting,
         }
         yield Part(f"question:{asked.id}", "questions", "overview.question", arguments)
-    yield section("overview.hint", hint=_hint(state, viewpoint))
+
+
+def _plan(state: RunState, asked: Question) -> tuple[Task, ...]:
+    """Rivals and tickets multiply a draft's tasks. Then only the question's text has them all."""
+    multiplied = state.team.compete or len(state.own_tickets) > 1
+    return state.draft if asked.kind == "plan" and not multiplied else ()
 
 
 def _figures(state: RunState, elapsed: float) -> Part:
@@ -57,8 +70,8 @@ def _figures(state: RunState, elapsed: float) -> Part:
         live=state.live,
         check=state.options.check,
         verdict=_verdict(state),
-        cost=outcome.cost_text(state),
         spent=state.known_cost,
+        unpriced=state.unknown_costs,
         budget=state.options.dollars,
         tokens=state.tokens,
         counts=outcome.task_counts(state),
@@ -80,11 +93,11 @@ def _hint(state: RunState, viewpoint: Viewpoint) -> str | None:
         return None
     if not viewpoint.interactive:
         return "The run was still going when this was written."
-    if not viewpoint.drives and not viewpoint.blocked:
-        return "Another process drives this run. Answers, messages and Stop reach it from here."
     if viewpoint.blocked:
         return (
             "A cell is waiting for this run, so clicks do not reach it. Answer questions in the "
             "box under that cell, and interrupt the kernel to stop."
         )
+    if not viewpoint.drives:
+        return "Another process drives this run. Answers, messages and Stop reach it from here."
     return None

@@ -3,6 +3,11 @@
 from squadlab.values.conversation import ToolCall
 
 
+def status(name: str) -> str:
+    """A run's status, as every view spells it."""
+    return {"waiting": "Needs you", "ready": "Ready for review"}.get(name, name.capitalize())
+
+
 def duration(seconds: float) -> str:
     if round(seconds, 1) < 10:
         return f"{round(seconds, 2 if seconds < 1 else 1):g}s"

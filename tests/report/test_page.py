@@ -6,7 +6,8 @@ import pytest
 from squadlab import report
 from squadlab.journal import events as e
 from squadlab.journal.log import Journal
-from tests.frames.journals import Story, finished
+from squadlab.values.task import Task
+from tests.frames.journals import TEAM, Story, finished
 
 KEY = "sk-ant-" + "a1" * 20
 
@@ -19,6 +20,29 @@ def test_a_failing_check_is_told_before_the_leads_claim():
     text = words(report.page(finished("All tests pass.", exit_code=1)))
     assert text.index("The check fails: pytest -q") < text.index("Report from Lead")
     assert "Check fails" in text
+
+
+@pytest.mark.parametrize(
+    ("status", "ended_by", "label"),
+    [("failed", "error", "Error"), ("stopped", "budget", "Cautions")],
+)
+def test_a_failure_is_an_error_and_a_limit_is_a_caution(status, ended_by, label):
+    html = report.page(Story().end(status, ended_by, error="It ended."))
+    assert f'aria-label="{label}"><li>It ended.</li>' in html
+    assert html.count("It ended.") == 1
+
+
+@pytest.mark.parametrize(
+    ("compete", "shown"),
+    [(False, "a for Dev Add b for Dev · after a Test"), (True, "a-1 and a-2")],
+)
+def test_a_plan_to_approve_lists_the_tasks_that_would_run(compete, shown):
+    story = Story(team=TEAM.replace(compete=compete))
+    first, second = Task(id="a", text="Add", agent="Dev"), Task(id="b", text="Test", agent="Dev")
+    story.add(e.Drafted, tasks=[first, second.replace(after="a")])
+    story.add(e.Asked, id="q1", key="plan:1", kind="plan", text="a-1 and a-2")
+    assert f"Lead proposes a plan {shown}" in words(report.page(story.journal))
+    story.end()
 
 
 def test_the_leads_markdown_is_rendered_without_images_or_script_links():
@@ -37,6 +61,9 @@ def test_an_unknown_cost_is_not_shown_as_zero():
     text = words(report.page(finished(cost=None, usage=None)))
     assert "$0.0300 of $5.00 + 1 call of unknown cost" in text
     assert "$0.0100 + 1 unknown" in text
+    story = Story()
+    story.reply("lead", cost=None)
+    assert "unknown of $5.00 1 call of unknown cost" in words(report.page(story.end()))
 
 
 @pytest.mark.parametrize("view", [report.page, report.fragment])

@@ -175,6 +175,8 @@ def test_a_plan_is_approved_by_keyboard_and_the_focus_stays_in_the_view(notebook
         "squad, _ = job(gate('Done.'), lead=[call('hand_off', agent='Dev', text='Add')])\n"
         "squad.replace(approve_plan=True).start('Fix the sum')"
     )
+    expect(cell.get_by_label("The plan's tasks")).to_contain_text("for DevAdd")
+    assert accessibility_faults(notebook.page) == []
     cell.get_by_role("button", name="Approve").press("Enter")
     expect(status(cell)).to_have_text("Running")
     expect(cell.locator(".sl:focus-within")).to_have_count(1)

@@ -3,12 +3,12 @@
 from typing import Any
 
 from squadlab.frames import runs
+from squadlab.report import words
 from squadlab.run.run import Run, load_run
 from squadlab.ui.screens.tab import Tab
 from squadlab.ui.timeline import Timeline
 
 PAGE = 15
-STATUSES = {"waiting": "Needs you", "ready": "Ready for review"}
 
 
 def records(frame: Any) -> list[dict[str, Any]]:
@@ -28,7 +28,7 @@ class History(Tab):
     def listing(self) -> tuple[list[dict[str, Any]], int]:
         """The runs on show, live ones first, and how many more match."""
         frame = runs()
-        frame = frame.assign(word=frame["status"].replace(STATUSES).str.capitalize())
+        frame = frame.assign(word=frame["status"].map(words.status))
         texts = frame["objective"].str.cat(frame[["squad", "status", "word", "run"]], sep=" ")
         frame = frame[texts.str.contains(self.fields["search"].strip(), case=False, regex=False)]
         frame = frame.assign(live=frame["status"].isin(["running", "waiting"]))
