@@ -58,19 +58,22 @@ def assemble(parts: Iterable[Part]) -> str:
 
 @functools.cache
 def stylesheet() -> str:
-    files = (shipped("widgets") / f"{name}.css" for name in STYLESHEETS)
-    return re.sub(r"\n\s*", "", "".join(file.read_text(encoding="utf-8") for file in files))
+    return "".join(_compact(shipped("widgets") / f"{name}.css") for name in STYLESHEETS)
 
 
 @functools.cache
 def page_stylesheet() -> str:
     """With the rules for what only a page shows: documents and a notebook's cells."""
-    own = Path(__file__).with_name("templates") / "pages.css"
-    return stylesheet() + re.sub(r"\n\s*", "", own.read_text(encoding="utf-8"))
+    return stylesheet() + _compact(Path(__file__).with_name("templates") / "pages.css")
 
 
-def template(name: str) -> jinja2.Template:
-    return _environment().get_template(f"{name}.html")
+def _compact(css: Path) -> str:
+    return re.sub(r"\n\s*", "", css.read_text(encoding="utf-8"))
+
+
+def template(name: str, package: str = "squadlab.report") -> jinja2.Template:
+    """Another package's templates can use the report's macros and filters."""
+    return _environment(package).get_template(f"{name}.html")
 
 
 @functools.cache
@@ -81,9 +84,10 @@ def _macro(name: str) -> Callable[..., Any]:
 
 
 @functools.cache
-def _environment() -> jinja2.Environment:
+def _environment(package: str) -> jinja2.Environment:
+    loaders = [jinja2.PackageLoader(name) for name in (package, "squadlab.report")]
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("squadlab.report"),
+        loader=jinja2.ChoiceLoader(loaders),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

@@ -1,18 +1,13 @@
 """A widget that shows a stack of screens. All state is here, so a reload loses no edit."""
 
-import functools
 import warnings
 from collections.abc import Callable
-from typing import Any
 
 import anywidget
-import jinja2
 import traitlets
 
 from squadlab.errors import SquadlabError
-from squadlab.journal.outcome import dollars
-from squadlab.report import words
-from squadlab.report.markup import stylesheet
+from squadlab.report.markup import stylesheet, template
 from squadlab.ui.assets import joined
 from squadlab.ui.screens.screen import Screen
 
@@ -84,22 +79,10 @@ class Panel(anywidget.AnyWidget):
 
     def _draw(self, seen: str = "") -> None:
         screen = self.screen
-        html = _templates().get_template(f"{screen.template}.html").render(s=screen)
+        html = template(screen.template, "squadlab.ui").render(s=screen)
         self.page = {
             "html": html.strip(),
             "screen": screen.key,
             "focus": screen.focus,
             "seen": seen,
         }
-
-
-@functools.cache
-def _templates() -> jinja2.Environment:
-    loaders = [jinja2.PackageLoader(package) for package in ("squadlab.ui", "squadlab.report")]
-    environment = jinja2.Environment(
-        loader=jinja2.ChoiceLoader(loaders), autoescape=True, undefined=jinja2.StrictUndefined
-    )
-    environment.trim_blocks = True
-    filters: dict[str, Any] = {"dollars": dollars, "counted": words.counted, "line": words.line}
-    environment.filters.update(filters)
-    return environment
