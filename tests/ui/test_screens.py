@@ -50,6 +50,15 @@ def test_an_edit_is_discarded_or_saved_with_what_the_form_does_not_show():
     assert sl.squads() == ["Login"]
 
 
+def test_a_coding_agents_command_outlasts_a_look_at_another():
+    own = {"agent": ["/opt/mine", "--acp"], "agent_env": ["MY_KEY"], "model": "large"}
+    form = (wizard := sl.wizard(squad(dev=own))).screen.forms[1]
+    wizard.put(form.field("agent"), "codex")
+    assert form.build() == squad(dev={"agent": "codex"}).agent("Dev")
+    wizard.put(form.field("agent"), "mine")
+    assert form.build() == squad(dev=own).agent("Dev")
+
+
 def test_a_deleted_squad_is_restored_from_its_folder(tmp_path):
     squad(name="Auth").save(tmp_path / "own").delete()
     assert do(sl.wizard(folder=tmp_path / "own"), "finish").value == squad(name="Auth")

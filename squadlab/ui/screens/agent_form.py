@@ -45,6 +45,7 @@ class AgentForm:
             "memory": "on" * agent.memory,
         }
         screen.fields |= {self.field(name): text for name, text in texts.items()}
+        self._first, self._first_texts = agent, texts
 
     def field(self, name: str) -> str:
         return f"{self.key}.{name}"
@@ -58,8 +59,8 @@ class AgentForm:
 
     @property
     def players(self) -> list[tuple[str, str]]:
-        own = [name_of(self.agent.agent)] if self.agent.agent else []
-        return [("", "squadlab"), *((name, name) for name in dict.fromkeys([*PRESET_NAMES, *own]))]
+        names = dict.fromkeys(["", *PRESET_NAMES, self._first_texts["agent"]])
+        return [(name, name or "squadlab") for name in names]
 
     @property
     def usual_limits(self) -> dict[str, str]:
@@ -85,7 +86,17 @@ class AgentForm:
             case [self.key, "effort"]:
                 self.agent = self.agent.replace(effort=text or None)
             case [self.key, "agent"]:
-                self.agent = self.agent.replace(agent=text or None, agent_env=())
+                self._have_played_by(text)
+
+    def _have_played_by(self, name: str) -> None:
+        """A command, its secrets and its model belong to the player that the form began with."""
+        if name == self._first_texts["agent"]:
+            player, secrets = self._first.agent, self._first.agent_env
+            model = self._first_texts["model"]
+        else:
+            player, secrets, model = name or None, (), ""
+        self.agent = self.agent.replace(agent=player, agent_env=secrets)
+        self.screen.fields[self.field("model")] = model
 
     def build(self) -> Agent:
         fields: dict[str, Any] = {name: self.text(name) for name in TEXTS}

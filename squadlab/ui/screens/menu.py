@@ -54,7 +54,7 @@ class Menu:
         return key
 
     def choice(self, key: str) -> ModelChoice | None:
-        return self._choices.get(key, key) or None
+        return self._choices.get(key, key.strip()) or None
 
     def option(self, key: str, agent: Agent | None = None) -> Option:
         choice = self.choice(key)
