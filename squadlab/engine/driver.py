@@ -1,4 +1,4 @@
-"""Drives one run on the background loop, from its snapshot to its last event."""
+"""Drives one run on the background loop, takes requests for it, and records its end."""
 
 import asyncio
 import time
@@ -8,27 +8,16 @@ from contextlib import nullcontext
 from typing import Any
 
 from squadlab import background
-from squadlab.background import alongside, in_thread
 from squadlab.engine import servers
-from squadlab.engine.baseline import take_baseline
 from squadlab.engine.budget import OutOfBudgetError
 from squadlab.engine.context import Engine
-from squadlab.engine.delegation import alongside_copilot
 from squadlab.engine.directions import direct, follow
-from squadlab.engine.lead import Lead
-from squadlab.engine.preflight import runs_commands
-from squadlab.engine.rounds import add_result
+from squadlab.engine.outset import see_through
 from squadlab.engine.silence import watch_silence
-from squadlab.engine.tickets import read_tickets
 from squadlab.errors import JournalError, RunError, SquadlabError, WorkspaceError
 from squadlab.journal import inbox
-from squadlab.journal.events import Directed, Noted, RunEnded, Said, SnapshotTaken
+from squadlab.journal.events import Directed, Noted, RunEnded, Said
 from squadlab.journal.log import Journal
-from squadlab.journal.outcome import best_result
-from squadlab.journal.state import LEAD
-from squadlab.providers import calling
-from squadlab.values.team import Team
-from squadlab.workspace.sandbox import confinement
 
 
 class Driver:
@@ -142,91 +131,13 @@ class Driver:
         self._asides.update(asyncio.create_task(_follow(engine, n)) for n in _unfollowed(engine))
         has_servers = any(agent.mcp for agent in engine.agents.values())
         async with servers.connected(engine) if has_servers else nullcontext():
-            return await self._see_through(engine)
-
-    async def _see_through(self, engine: Engine) -> RunEnded:
-        lead = Lead(engine)
-
-        async def leading() -> RunEnded:
-            await lead.open(earlier)
-            return await lead.see_through()
-
-        async with alongside(self._warm_up(engine)) as warming:
-            earlier = await self._prepare(engine)
-            async with alongside(take_baseline(engine)) as engine.baseline:
-                await asyncio.wait([warming, engine.baseline], return_when=asyncio.FIRST_COMPLETED)
-                if engine.baseline.done() or _has_outsiders(engine.state.team):
-                    await engine.baseline
-                await warming
-                return await alongside_copilot(self.journal, leading)
-
-    async def _prepare(self, engine: Engine) -> str | None:
-        """Take the snapshot. For a revision, returns what the earlier run was about."""
-        state = engine.state
-        revised = Journal.open(state.revises).state if state.revises else None
-        if revised and not state.snapshot:
-            engine.record(SnapshotTaken(commit=revised.snapshot, left_out=revised.left_out))
-        elif not state.snapshot:
-            snapshot = await in_thread(engine.site.repository.snapshot)
-            # What a coding agent does depends on its own version and settings too.
-            unknowable = any(agent.agent for agent in engine.agents.values())
-            work = "" if unknowable else await in_thread(self._fingerprint)
-            engine.record(
-                SnapshotTaken(commit=snapshot.commit, left_out=snapshot.left_out, work=work)
-            )
-        engine.site.snapshot, engine.site.left_out = state.snapshot, state.left_out
-        self.journal.secrets = await engine.site.learn_keys(self.journal.secrets)
-        if LEAD in state.conversations:
-            await _require_work(engine)
-            return None
-        await read_tickets(self.journal, revised)
-        _note_weak_confinement(engine)
-        if not revised:
-            return None
-        if result := best_result(revised):
-            await add_result(engine, "earlier", (), result.change.commit)
-        return f"Its objective: {revised.options.objective}\nIts report: {revised.report}"
-
-    async def _warm_up(self, engine: Engine) -> None:
-        def show(text: str, fraction: float | None) -> None:
-            self.journal.progress = (text, fraction)
-
-        built_in = (agent for agent in engine.agents.values() if not agent.agent)
-        for model in {engine.routes.choices(agent)[0].model for agent in built_in}:
-            await calling.warm_up(model, show)
-        self.journal.progress = None
+            return await see_through(engine, self._fingerprint)
 
     async def _keep_time(self) -> None:
         if limit := self.journal.state.options.time_limit:
             await asyncio.sleep(limit)
             error = f"The time limit of {limit:g} seconds ended the run. run.resume() goes on."
             self._cancel(RunEnded(status="stopped", ended_by="time_limit", error=error))
-
-
-def _has_outsiders(team: Team) -> bool:
-    """Once a coding agent or Copilot has begun, the engine cannot hold it back."""
-    return bool(team.copilot) or any(agent.agent for agent in team.agents)
-
-
-def _note_weak_confinement(engine: Engine) -> None:
-    options = engine.state.options
-    if outside := [agent.name for agent in engine.agents.values() if agent.agent]:
-        engine.record(Noted(text=f"Coding agents run outside the sandbox: {', '.join(outside)}."))
-    if options.allow.unconfined:
-        engine.record(Noted(text="Commands run unconfined, as allow= asks."))
-    elif runs_commands(engine.state.team, options) and confinement() == "nono":
-        weaker = "Unix sockets such as Docker's stay within reach, and loopback servers fail"
-        engine.record(Noted(text=f"Commands run in the weaker of the two sandboxes: {weaker}."))
-
-
-async def _require_work(engine: Engine) -> None:
-    try:
-        await in_thread(engine.site.repository.diff, engine.state.head, engine.state.head)
-    except WorkspaceError as error:
-        folder = engine.site.repository.git_dir
-        raise WorkspaceError(
-            f"The run's files are no longer in {folder}. Put that folder back, or start anew."
-        ) from error
 
 
 def _unfollowed(engine: Engine) -> list[int]:

@@ -1,5 +1,7 @@
 """A run in plain lines of text, for terminals and logs."""
 
+import textwrap
+
 from squadlab.journal import events as e
 from squadlab.journal import outcome
 from squadlab.journal.log import Journal
@@ -76,8 +78,7 @@ def _subject(arguments: dict[str, object]) -> str:
 
 
 def _short(text: str) -> str:
-    line = " ".join(text[: _WIDTH * 2].split())
-    return line if len(line) <= _WIDTH else f"{line[: _WIDTH - 1]}…"
+    return textwrap.shorten(text[: _WIDTH * 4], _WIDTH, placeholder="…")
 
 
 def summary(state: RunState) -> str:
