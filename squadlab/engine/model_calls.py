@@ -94,23 +94,30 @@ class Speaker:
             )
             engine.journal.streaming[name] = arriving = list[str]()
             request = replace(request, max_tokens=held.reply_tokens, on_text=arriving.append)
-            return await self._send(number, choice, request, free=held.cost == 0)
+            free, lowered = held.cost == 0, held.reply_tokens < wanted
+            return await self._send(number, choice, request, free=free, lowered=lowered)
         finally:
             engine.journal.streaming.pop(name, None)
             engine.budget.release(held)
 
-    async def _send(self, number: int, choice: Choice, request: Request, free: bool) -> Reply:
+    async def _send(
+        self, number: int, choice: Choice, request: Request, *, free: bool, lowered: bool
+    ) -> Reply:
         ended = partial(CallEnded, call=number, model=choice.model.id)
         try:
             reply = await calling.send(choice, request)
         except ProviderError as error:
             cost = 0.0 if free and error.cost is None else error.cost
-            self._settle(ended(usage=error.usage, cost=cost, error=str(error)))
+            kind = type(error).__name__
+            self._settle(ended(usage=error.usage, cost=cost, error=str(error), error_kind=kind))
             raise
         except asyncio.CancelledError:
             self._settle(ended(cost=0.0 if free else None, error="cancelled"))
             raise
-        self._settle(ended(model=reply.model, usage=reply.usage, cost=reply.cost))
+        squeezed = lowered and reply.finish == "length"
+        self._settle(
+            ended(model=reply.model, usage=reply.usage, cost=reply.cost, squeezed=squeezed)
+        )
         if reply.usage:
             tokens = reply.usage.input_tokens + reply.usage.output_tokens
             self._counted = (choice.model.id, request.messages, len(request.messages) + 1, tokens)

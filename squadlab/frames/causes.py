@@ -4,6 +4,11 @@ from collections.abc import Iterator
 
 from squadlab.journal.events import CallStarted, RoundEnded, SentBack
 from squadlab.journal.log import Journal
+from squadlab.journal.state import Call
+
+
+def is_fallback(call: Call) -> bool:
+    return call.reason.startswith("fallback")
 
 
 def causes(journal: Journal) -> Iterator[str]:
@@ -20,7 +25,7 @@ def causes(journal: Journal) -> Iterator[str]:
         elif isinstance(event, CallStarted):
             call = next(calls)
             task = call.conversation.task
-            if call.reason.startswith("fallback"):
+            if is_fallback(call):
                 yield "fallback"
             elif failed.get(event.conversation):
                 yield "retry"

@@ -111,6 +111,10 @@ class CallEnded(Event):
     usage: Usage | None = None
     cost: float | None = None
     error: str | None = None
+    error_kind: str | None = None
+    """The name of the `ProviderError`'s class."""
+    squeezed: bool = False
+    """The reply was cut off at a limit that the budget had lowered."""
 
 
 class Replied(Event):

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from squadlab.errors import RunError, SquadlabError
+from squadlab.frames.causes import is_fallback
 from squadlab.frames.clock import Clock
 from squadlab.journal.log import FILE, run_folder
 from squadlab.run.launch import TrialCopy
@@ -19,7 +20,7 @@ from squadlab.squad import Squad
 from squadlab.study.cases import Case
 from squadlab.study.ledger import Entry
 from squadlab.study.material import Material
-from squadlab.study.mishaps import mishap, squeezed
+from squadlab.study.mishaps import mishap
 from squadlab.study.scoring import Scoring, judge_ceiling
 from squadlab.workspace.git import Git
 
@@ -126,14 +127,14 @@ class Attempt:
         _clear_worktrees(repository_of(state).git_dir)
         entry = self._entry.but(
             passed=run.passed,
-            fallback=any(call.reason.startswith("fallback") and call.usage for call in state.calls),
+            fallback=any(is_fallback(call) and call.usage for call in state.calls),
             seconds=Clock.of(run.journal.events)(state.ended or state.last_at),
         )
         if self._is_unfinished(run):
             return entry.but(error=None if run.ended_by == "budget" else mishap(state))
         scoring = Scoring(self._job.case, self._job.material, run)
         trouble = mishap(state)
-        if state.options.budget != self._job.limit and squeezed(state):
+        if state.options.budget != self._job.limit and any(call.squeezed for call in state.calls):
             trouble = trouble or _SQUEEZED
         try:
             solved = (run.status != "failed" or not trouble) and scoring.solved()

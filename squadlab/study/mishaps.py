@@ -2,33 +2,25 @@
 
 import re
 
-from squadlab.journal.state import RunState
+from squadlab.errors import ContextOverflowError, RefusalError
+from squadlab.journal.state import LEAD, RunState
 
-_CUT_OFF = "cut off at its token limit"
-_MODELS_OWN = re.compile(
-    r"cannot fit the conversation|declined to answer|^cancelled$|max_tool_rounds=|task_timeout="
-    rf"|plans in which tasks wait|{_CUT_OFF}"
+_MODELS_OWN = (ContextOverflowError.__name__, RefusalError.__name__)
+_LEAD_GAVE_UP = re.compile(
+    "max_tool_rounds=|task_timeout=|cut off at its token limit|plans in which tasks wait"
+    "|gave no usable output"
 )
-"""Failures that say something about the routing. A journal has an error's words, not its class."""
+"""`RunEnded` has an error's words, and not its class."""
 
 
 def mishap(state: RunState) -> str | None:
     """What stopped the run or one of its agents, if that was not the routing's own fault."""
     if state.ended_by == "user" or state.status == "interrupted":
         return "The run was stopped."
-    last = {call.conversation.id: call.error for call in state.calls}
-    errors = [*last.values(), state.error if state.status == "failed" else None]
-    return next((error for error in errors if error and not _MODELS_OWN.search(error)), None)
-
-
-def squeezed(state: RunState) -> bool:
-    """Whether a reply was cut off because the run's budget had no room for a whole one."""
-    said = [state.error, *(t.error for t in state.tasks.values()), *(n.text for n in state.notes)]
-    if not any(text and _CUT_OFF in text for text in said):
-        return False
-    spent = 0.0
-    for call in state.calls:
-        if spent + (call.reserved_cost or 0) >= 0.999 * state.options.dollars:
-            return True
-        spent += call.cost or 0
-    return False
+    last = {call.conversation.id: call for call in state.calls}
+    for call in last.values():
+        if call.error not in (None, "cancelled") and call.error_kind not in _MODELS_OWN:
+            return call.error
+    if state.status != "failed" or (LEAD in last and last[LEAD].error_kind in _MODELS_OWN):
+        return None
+    return None if _LEAD_GAVE_UP.search(state.error or "") else state.error

@@ -56,6 +56,7 @@ def _call_ended(state: RunState, event: e.CallEnded) -> None:
     call = state.calls[event.call]
     call.ended, call.model, call.error = event.at, event.model, event.error
     call.usage, call.cost = event.usage, event.cost
+    call.error_kind, call.squeezed = event.error_kind, event.squeezed
     state.known_cost += event.cost or 0.0
     state.unknown_costs += event.cost is None
     if event.usage:
