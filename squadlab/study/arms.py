@@ -20,6 +20,7 @@ BASELINES = ("cheapest alone", "strongest alone", "retries", "escalation")
 FEWEST_TRIES = 3
 _LONG_PROMPT = 30_000
 
+Single = str | ModelSpec
 Routings = Mapping[str, Routing | Team] | Iterable[Routing | Team]
 
 

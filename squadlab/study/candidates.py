@@ -1,21 +1,22 @@
 """The routings that a search tries: a model for each role, an effort, and ladders of these."""
 
 import random
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
+from typing import Any
 
 from squadlab.errors import InvalidValueError
 from squadlab.squad import Squad
-from squadlab.study.arms import Arm, builder_of, name_of
+from squadlab.study.arms import Arm, Single, builder_of, name_of
 from squadlab.study.racing import Ladder
-from squadlab.values.model import Effort, Escalate, ModelSpec
+from squadlab.values.model import Effort, Escalate
 from squadlab.values.team import Team
 
-Single = str | ModelSpec
 Models = Sequence[Single] | Mapping[str, Sequence[Single]]
 
 MOST_ROUTINGS = 32
+_USAGE = 'Give a list, models=["fast", "premium"], or lists by role: {"lead": ["fast", "premium"]}'
 
 
 @dataclass(frozen=True)
@@ -24,9 +25,13 @@ class _Routing:
     effort: Effort | None
 
     @property
+    def variety(self) -> int:
+        """How many different models it has."""
+        return len(set(self.models.values()))
+
+    @property
     def name(self) -> str:
-        first, *others = self.models.values()
-        models = name_of(first if all(other == first for other in others) else self.models)
+        models = name_of(next(iter(self.models.values())) if self.variety == 1 else self.models)
         return f"{models} ({self.effort} effort)" if self.effort else models
 
 
@@ -42,17 +47,15 @@ class Candidates:
             for chosen in product(*options.values())
         ]
         self.possible = len(every)
-        if len(every) > MOST_ROUTINGS:  # Those with the fewest different models come first.
+        if len(every) > MOST_ROUTINGS:
             random.Random(seed).shuffle(every)
-            every.sort(key=lambda routing: len(set(routing.models.values())))
-            every = every[
-                : max(MOST_ROUTINGS, sum(len(set(r.models.values())) == 1 for r in every))
-            ]
+            every.sort(key=lambda routing: routing.variety)
+            del every[max(MOST_ROUTINGS, sum(routing.variety == 1 for routing in every)) :]
         self._routings = {routing.name: routing for routing in every}
         if len(self._routings) < max(len(every), 2):
             raise InvalidValueError(
                 f"A search needs two or more routings with different names, and has "
-                f"{list(self._routings)}. Give several models, each with its own id."
+                f"{list(self._routings)}. Each model needs its own id. {_USAGE}"
             )
         builder = builder_of(squad).name
         climbs = [key for key in options if builder in squad.models_by_agent({key: "any"})]
@@ -89,11 +92,20 @@ class Candidates:
 
 def _by_role(squad: Team, models: Models) -> dict[str, list[Single]]:
     if not isinstance(models, Mapping):
-        models = dict.fromkeys((agent.role for agent in squad.agents), models)
-    listed: dict[str, list[Single]] = {
-        who: [some] if isinstance(some, str | ModelSpec) else list(dict.fromkeys(some))
-        for who, some in models.items()
-    }
-    if not listed or not all(listed.values()):
-        raise InvalidValueError('models= is empty. Give some: models=["fast", "premium"]')
-    return listed
+        return dict.fromkeys((agent.role for agent in squad.agents), _listed(models))
+    try:
+        squad.models_by_agent(dict.fromkeys(map(str, models), "any"))
+    except InvalidValueError as error:
+        problem = f"The keys of models= must be roles or agents' names. {error}"
+        raise InvalidValueError(f"{problem}\n{_USAGE}") from None
+    if not models:
+        raise InvalidValueError(f"models= is empty. {_USAGE}")
+    return {who: _listed(some) for who, some in models.items()}
+
+
+def _listed(given: Any) -> list[Single]:
+    several = isinstance(given, Iterable) and not isinstance(given, Single | Mapping | Escalate)
+    models = list(given) if several else [given]
+    if not models or not all(isinstance(model, Single) for model in models):
+        raise InvalidValueError(f"models= cannot take {name_of(given)!r:.80}. {_USAGE}")
+    return list(dict.fromkeys(models))

@@ -9,10 +9,9 @@ import pandas as pd
 from squadlab.errors import InvalidValueError
 from squadlab.providers import catalog, prices
 from squadlab.providers.routing import route
-from squadlab.study.arms import name_of
+from squadlab.study.arms import Single, name_of
 from squadlab.values.model import ModelSpec
 
-Single = str | ModelSpec
 _TOKENS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
 
 

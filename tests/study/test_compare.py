@@ -2,11 +2,13 @@ import _thread
 import threading
 
 import pytest
+from pydantic import BaseModel
 
 import squadlab as sl
+from squadlab import testing
 from squadlab.providers import catalog
 from squadlab.study import ledger
-from squadlab.testing import fail
+from squadlab.testing import ScriptedModel, call, fail
 from tests.squads import squad, write
 from tests.study import kit
 
@@ -69,11 +71,49 @@ def test_an_outage_is_an_error_whose_cost_counts_and_the_next_call_tries_again()
     assert 0 < down.spent < up.trials["cost"].item() == pytest.approx(sl.calls()["cost"].sum())
 
 
+@pytest.mark.parametrize("server", [kit.server, ScriptedModel], ids=["member", "lead"])
 @pytest.mark.parametrize("reply", [fail(400, "content_filter"), fail(400, "prompt is too long")])
-def test_a_models_own_failure_is_a_wrong_answer(reply):
-    with kit.server(lambda turn: reply) as scripted:
+def test_a_models_own_failure_is_a_wrong_answer(server, reply):
+    with server(lambda turn: reply) as scripted:
         study = kit.compare(kit.cases(1), {"a": scripted.model})
     assert study.summary.loc["a", ["solve_rate", "errors"]].tolist() == [0, 0]
+
+
+def test_an_outage_is_an_error_whatever_the_server_says():
+    with kit.server(lambda turn: fail(401, "Billing declined to answer")) as scripted:
+        study = kit.compare(kit.cases(1), {"a": scripted.model})
+    assert study.summary.loc["a", ["cases", "errors"]].tolist() == [0, 1]
+
+
+class Total(BaseModel):
+    amount: int
+
+
+@pytest.mark.parametrize(
+    ("reply", "options"), [(call("list_files"), {}), ("No idea.", {"output": Total})]
+)
+def test_a_lead_that_gives_up_is_a_wrong_answer(reply, options):
+    with ScriptedModel(lambda turn: reply) as scripted:
+        team = kit.SQUAD.edit("Lead", max_tool_rounds=2).with_models(scripted.model)
+        study = kit.compare(kit.cases(1), {"a": team}, **options)
+    assert sl.runs()["status"].tolist() == ["failed"]
+    assert study.summary.loc["a", ["solve_rate", "errors"]].tolist() == [0, 0]
+
+
+@pytest.mark.parametrize(("budget", "errors"), [(3, 1), (100, 0)])
+def test_a_cut_off_reply_is_an_error_only_if_the_studys_budget_cut_it(monkeypatch, budget, errors):
+    whole = testing._completion
+
+    def cut_off(*arguments):
+        completion = whole(*arguments)
+        completion["choices"][0]["finish_reason"] = "length"
+        return completion
+
+    monkeypatch.setattr(testing, "_completion", cut_off)
+    with ScriptedModel(lambda turn: "The number is") as scripted:
+        dear = scripted.model.replace(price=(0, 1000))
+        study = kit.compare(kit.cases(1), {"a": dear}, budget=budget)
+    assert study.summary.loc["a", ["cases", "errors"]].tolist() == [1 - errors, errors]
 
 
 def test_a_trial_served_by_a_fallback_is_marked():
@@ -149,6 +189,22 @@ def test_a_mistaken_call_is_refused_before_spending(options, said):
     with kit.server() as scripted, pytest.raises(sl.SquadlabError, match=said):
         kit.compare(kit.cases(1), **{"routings": [scripted.model]} | options)
     assert not scripted.requests
+
+
+@pytest.mark.parametrize(
+    ("models", "said"),
+    [
+        ({"cheap": "fast", "best": "premium"}, "keys of models= must be roles .* 'cheap'"),
+        ({"Lead": "premium", "Dev": "fast"}, "two or more routings"),
+        ({"Dev": {"cheap": "fast"}}, "cannot take 'cheap=fast'"),
+        ([sl.Escalate(["fast", "premium"]), "fast"], "cannot take"),
+        ({"Dev": []}, "cannot take"),
+        ({}, "is empty"),
+    ],
+)
+def test_a_search_says_which_models_it_takes(models, said):
+    with pytest.raises(sl.SquadlabError, match=f"(?s){said}.* or lists by role"):
+        sl.optimize(kit.SQUAD, kit.cases(4), models)
 
 
 def test_a_stored_trial_of_format_1_is_read_and_a_newer_one_is_refused():
