@@ -1,10 +1,12 @@
 """A table over all stored runs. A journal is read again only when its file has changed."""
 
 import contextlib
+import gc
 import json
 import os
 import warnings
 import zipfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,31 +16,86 @@ import pandas as pd
 from squadlab.errors import SquadlabError
 from squadlab.files import replacing
 from squadlab.frames.dtypes import plain
-from squadlab.frames.tables import OBJECT, TEXT, Row, Table
+from squadlab.frames.tables import CALLS, OBJECT, RUNS, TASKS, TEXT, Row, Table
 from squadlab.home import home, private_folder
 from squadlab.journal.log import FILE, Journal
 from squadlab.journal.outcome import some
 
-FORMAT = 2
+FORMAT = 3
 """Goes up when a column changes its meaning."""
+MANY_RUNS = 100
+"""Fewer are quick to read again, and not worth rewriting every table's cache for."""
 
 Stamps = dict[str, str]
 """The size and modification time of each run's journal."""
 
 
+class _Cache:
+    def __init__(self, table: Table, stamps: Stamps) -> None:
+        self._table, self._stamps = table, stamps
+        self._path = home() / "cache" / f"{table.name}-{FORMAT}.npz"
+        self._frame, self._saved = _load(table, self._path)
+        self.missing = {run for run, stamp in stamps.items() if self._saved.get(run) != stamp}
+        if outdated := [run for run, stamp in self._saved.items() if stamps.get(run) != stamp]:
+            self._frame = self._frame[~self._frame["run"].isin(outdated)]
+        self._ended: list[Row] = []
+        self._live: list[Row] = []
+
+    def add(self, run: str, journal: Journal) -> None:
+        """A live run is never saved, because its process can die without changing the file."""
+        if journal.state.live:
+            self._live += self._table.rows(journal)
+        else:
+            self._ended += self._table.rows(journal)
+            self.missing.remove(run)
+
+    def save(self) -> pd.DataFrame:
+        """Returns the whole table, live runs included."""
+        frame = _extended(self._table, self._frame, self._ended)
+        held = {run: stamp for run, stamp in self._stamps.items() if run not in self.missing}
+        if held != self._saved:
+            with contextlib.suppress(OSError):
+                _save(self._table, self._path, frame, held)
+        return _extended(self._table, frame, self._live)
+
+
 def stored(table: Table) -> pd.DataFrame:
-    path = home() / "cache" / f"{table.name}-{FORMAT}.npz"
+    """A long reading fills the other tables' caches too."""
     stamps = _stamps()
-    frame, cached = _load(table, path)
-    good = {run: stamp for run, stamp in stamps.items() if cached.get(run) == stamp}
-    if len(good) < len(cached):
-        frame = frame[frame["run"].isin(good)]
-    ended, live, read = _read(table, sorted(stamps.keys() - good.keys()))
-    frame = _extended(table, frame, ended)
-    if read or len(good) < len(cached):
-        with contextlib.suppress(OSError):
-            _save(table, path, frame, good | {run: stamps[run] for run in read})
-    return _extended(table, frame, live)
+    wanted, others = _Cache(table, stamps), []
+    if len(wanted.missing) >= MANY_RUNS:
+        others = [_Cache(other, stamps) for other in (RUNS, CALLS, TASKS) if other is not table]
+    problems = []
+    for run in sorted(wanted.missing):
+        try:
+            _read(run, [wanted, *others])
+        except (SquadlabError, OSError) as error:
+            problems.append(str(error).partition("\n")[0])
+    if problems:
+        warnings.warn(f"Runs that cannot be read are left out. {some(problems, 3)}", stacklevel=4)
+    for other in others:
+        other.save()
+    return wanted.save()
+
+
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A journal that is gone before the next collection is never walked by one."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+@_collector_paused()
+def _read(run: str, caches: list[_Cache]) -> None:
+    journal = Journal.open(run)
+    for cache in caches:
+        if run in cache.missing:
+            cache.add(run, journal)
 
 
 def _extended(table: Table, frame: pd.DataFrame, rows: list[Row]) -> pd.DataFrame:
@@ -54,30 +111,6 @@ def _stamps() -> Stamps:
                 if found.st_size:
                     stamps[folder.name] = f"{found.st_size} {found.st_mtime_ns}"
     return stamps
-
-
-def _read(table: Table, runs: list[str]) -> tuple[list[Row], list[Row], list[str]]:
-    """The rows of ended runs, the rows of live ones, and the ids of the ended.
-
-    A live run is never cached, because its process can die without changing the file.
-    """
-    ended: list[Row] = []
-    live: list[Row] = []
-    read, problems = [], []
-    for run in runs:
-        try:
-            journal = Journal.open(run)
-        except (SquadlabError, OSError) as error:
-            problems.append(str(error).partition("\n")[0])
-            continue
-        if journal.state.live:
-            live += table.rows(journal)
-        else:
-            ended += table.rows(journal)
-            read.append(run)
-    if problems:
-        warnings.warn(f"Runs that cannot be read are left out. {some(problems, 3)}", stacklevel=5)
-    return ended, live, read
 
 
 def _load(table: Table, path: Path) -> tuple[pd.DataFrame, Stamps]:

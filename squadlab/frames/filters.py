@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, get_args
 
 from squadlab.errors import InvalidValueError
 from squadlab.journal.state import Status
+from squadlab.values.team import Team
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -51,11 +52,11 @@ def _moment(name: str, given: object) -> datetime:
 
 
 def _values(name: str, given: Any) -> list[str]:
-    values = [given] if isinstance(given, str | os.PathLike) or hasattr(given, "agents") else given
+    values: Any = [given] if isinstance(given, str | os.PathLike | Team) else given
     if name == "project":
         return [str(Path(value).expanduser().resolve()) for value in values]
-    values = [getattr(value, "name", value) for value in values]
-    if name == "status" and (unknown := set(values) - set(get_args(Status))):
+    names = [getattr(value, "name", value) for value in values]
+    if name == "status" and (unknown := set(names) - set(get_args(Status))):
         known = ", ".join(get_args(Status))
         raise InvalidValueError(f"There is no status {unknown.pop()!r}. Statuses: {known}")
-    return values
+    return names

@@ -109,13 +109,13 @@ def _events(journal: Journal) -> Iterator[dict[str, object]]:
 
 def _run(journal: Journal) -> Iterator[dict[str, object]]:
     state = journal.state
-    counts = outcome.task_counts(state)
+    counts, options = outcome.task_counts(state), state.options
     yield {
         "run": state.id,
         "started": state.started,
         "squad": state.team.name,
-        "objective": state.options.objective,
-        "project": state.options.project,
+        "objective": options.objective,
+        "project": options.original if options.trial else options.project,
         "status": state.status,
         "ended_by": state.ended_by,
         "passed": outcome.run_passed(state),

@@ -6,6 +6,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from squadlab import frames
+from squadlab.frames import cache
 from squadlab.journal import events as e
 from tests.frames.journals import START, Story, finished
 
@@ -40,12 +41,27 @@ def test_the_cache_gives_the_frame_that_the_journals_give(frame):
     assert_frame_equal(frame(), frame())
 
 
-def test_an_unchanged_journal_is_not_read_again():
-    file = finished().folder / "journal.jsonl"
-    first, stamp = frames.runs(), file.stat()
+def spoil_unnoticed(journal):
+    file = journal.folder / "journal.jsonl"
+    stamp = file.stat()
     file.write_bytes(b"x" * stamp.st_size)
     os.utime(file, ns=(stamp.st_atime_ns, stamp.st_mtime_ns))
+
+
+def test_an_unchanged_journal_is_not_read_again():
+    journal, first = finished(), frames.runs()
+    spoil_unnoticed(journal)
     assert_frame_equal(frames.runs(), first)
+
+
+def test_one_long_reading_serves_every_frame():
+    journals = [finished()]
+    frames.calls()
+    journals += [finished() for _ in range(cache.MANY_RUNS)]
+    frames.runs()
+    for journal in journals:
+        spoil_unnoticed(journal)
+    assert (len(frames.calls()), len(frames.tasks())) == (4 * len(journals), len(journals))
 
 
 def test_changed_new_and_deleted_runs_show_at_once():
@@ -81,8 +97,8 @@ def test_a_damaged_journal_is_named_and_left_out(frame):
 def test_a_damaged_cache_is_rebuilt(home, kept):
     finished()
     first = frames.calls()
-    (cache,) = (home / "cache").iterdir()
-    cache.write_bytes(cache.read_bytes()[:kept])
+    (file,) = (home / "cache").iterdir()
+    file.write_bytes(file.read_bytes()[:kept])
     assert_frame_equal(frames.calls(), first)
 
 
