@@ -19,13 +19,13 @@ from squadlab.values.value import Value
 from squadlab.workspace.disk import relative
 
 if TYPE_CHECKING:
-    from squadlab.study.sheets import Sheet
+    from squadlab.study.sheets import Rows, Sheet
 
 Filled = Annotated[Text, Field(min_length=1)]
 Content = bytes | str | Path
 
 MAX_CASES = 100_000
-_OTHER_NAMES = {"case": "id", "case_id": "id"}
+_ID_COLUMNS = ("id", "case_id", "case")
 
 
 def _by_path(files: object) -> object:
@@ -116,7 +116,11 @@ def _rows(given: Any) -> dict[str, dict[str, Any]]:
 
         read = read_rows(given, ["objective"])
         _require_few_enough(len(read))
-        return {place: _known(place, row) for place, row in read.items()}
+        fields = _fields_by_column(read)
+        return {
+            place: {fields[column]: cell for column, cell in row.items() if column in fields}
+            for place, row in read.items()
+        }
     rows = {}
     listed = given if isinstance(given, Iterable) and not isinstance(given, Case) else [given]
     for number, case in enumerate(listed, 1):
@@ -132,13 +136,26 @@ def _require_few_enough(count: int) -> None:
         raise InvalidValueError(f"A study has at most {MAX_CASES:,} cases. Give it a sample.")
 
 
-def _known(place: str, row: Mapping[str, Any]) -> dict[str, Any]:
+def _fields_by_column(rows: "Rows") -> dict[str, str]:
     """Other columns, such as notes, are left alone, unless they look like a slip."""
-    named = {_OTHER_NAMES.get(column, column): cell for column, cell in row.items()}
-    for column in named.keys() - Case.model_fields.keys():
-        if meant := difflib.get_close_matches(column, Case.model_fields, n=1, cutoff=0.8):
-            raise InvalidValueError(f"{place}: unknown column {column!r}. Is it {meant[0]!r}?")
-    return {column: cell for column, cell in named.items() if column in Case.model_fields}
+    places = {column: place for place, row in reversed(rows.items()) for column in row}
+    fields = {column: column for column in places if column in Case.model_fields}
+    if ids := [column for column in _ID_COLUMNS if column in places]:
+        fields[ids[0]] = "id"
+    lacking = Case.model_fields.keys() - {*fields, "id", "scorer"}
+    for column in sorted(places.keys() - fields.keys()):
+        if meant := _misspelt(column, lacking):
+            raise InvalidValueError(
+                f"{places[column]}: unknown column {column!r}. Is it {meant!r}? "
+                "If not, give it a name that is less alike."
+            )
+    return fields
+
+
+def _misspelt(column: str, fields: Iterable[str]) -> str | None:
+    """`chek` and `checks` are slips. `checked` and `check_by` are other words."""
+    alike = difflib.get_close_matches(column, fields, cutoff=0.8)
+    return next((f for f in alike if not column.startswith(f) or column == f"{f}s"), None)
 
 
 def _anchored(case: Case, folder: Path, names: Iterable[str]) -> dict[str, Any]:

@@ -18,6 +18,8 @@ PLAIN = 'id,objective,expected\n007,"Add 2, and 3;\nthen say é",5\n'
         "\ufeff" + PLAIN.replace("\n", "\r\n"),
         'ID; Objective ;EXPECTED;Notes\n007;"Add 2, and 3;\nthen say é";5;easy\n',
         'id\tobjective\texpected\n007\t"Add 2, and 3;\nthen say é"\t5\n',
+        PLAIN.replace("expected", "expected,score,checked,judged,case").replace(",5", ",5,1,y,n,b"),
+        PLAIN.replace("id", "Case").replace("expected", "expected,expect").replace(",5", ",5,easy"),
         f"My cases, March\n\n{PLAIN},,\n\n",
     ],
 )
@@ -47,6 +49,8 @@ def test_paths_count_from_the_cases_file(project):
         (b"objective,check\nFix,pytest\n", "row 2: it has no scorer"),
         (b"goal,expected\nFix,1\n", "no header with the columns: objective"),
         (b"objective,expcted\nFix,1\n", "Is it 'expected'"),
+        (b"objective,expected,chek\nFix,1,\nFix,1,pytest\n", "row 3: .* Is it 'check'"),
+        (b"objective,expected,checks\nFix,1,pytest\n", "Is it 'check'"),
         (b"objective,expected\nAdd 2, 3,5\n", "row 2 has 3 cells"),
         (b"objective,expected\n,5\n", "row 2: objective"),
         (b"id,objective,expected\na,x,1\na,y,2\n", "Two cases have the id 'a'"),
