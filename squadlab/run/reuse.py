@@ -4,14 +4,13 @@ from contextlib import suppress
 
 from squadlab.errors import SquadlabError
 from squadlab.journal.log import FILE, Journal, run_folder, run_ids
-from squadlab.run.sameness import fingerprint
+from squadlab.run.sameness import fingerprint, is_our_page
 from squadlab.values.options import RunOptions
 from squadlab.values.team import Team
 from squadlab.workspace.notebooks import Notebook, is_notebook
 from squadlab.workspace.repository import Repository
 
 _FINISHED = ("lead", "round_limit")
-_OUR_PAGE = b'<meta name="generator" content="squadlab'
 
 
 def finished_run(team: Team, options: RunOptions) -> Journal | None:
@@ -39,7 +38,7 @@ def _same_files(repository: Repository, then: str, now: str) -> bool:
 
     def essence(commit: str, path: str, absent: bool) -> object:
         data = b"" if absent else repository.read(commit, path)
-        if absent or (path.endswith(".html") and _OUR_PAGE in data[:1000]):
+        if absent or is_our_page(path, data):
             return None
         drives_squads = is_notebook(path) and b"import squadlab" in data
         notebook = Notebook.parse(data.decode(errors="replace")) if drives_squads else None

@@ -5,13 +5,13 @@ import hashlib
 import inspect
 import json
 import marshal
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from squadlab.engine import prompts
 from squadlab.engine.routes import possible_models
 from squadlab.teams import nodes
-from squadlab.values.agent import Agent, FunctionTool
+from squadlab.values.agent import Agent
 from squadlab.values.model import ModelChoice, public_url
 from squadlab.values.options import RunOptions
 from squadlab.values.team import Team
@@ -20,6 +20,7 @@ LARGEST_HASHED = 100_000_000
 """A larger input is known by its size and the time of its last change."""
 
 _NOT_THE_WORK = {"models", "inputs", "budget", "token_budget", "time_limit"}
+_GENERATOR = b'<meta name="generator" content="squadlab'
 
 
 def squad_fingerprint(team: Team, models: Mapping[str, ModelChoice] = {}) -> str:
@@ -29,7 +30,11 @@ def squad_fingerprint(team: Team, models: Mapping[str, ModelChoice] = {}) -> str
     return digest(
         unnamed,
         [_resolved(agent, models) for agent in team.agents],
-        [_source(tool) for agent in team.agents for tool in agent.functions],
+        [
+            tool.function and source_of(tool.function)
+            for agent in team.agents
+            for tool in agent.functions
+        ],
         _engine_source(),
     )
 
@@ -41,6 +46,11 @@ def fingerprint(team: Team, options: RunOptions) -> str:
         options.model_dump(mode="json", exclude=_NOT_THE_WORK),
         {given.path: given.digest or _contents(Path(given.source)) for given in options.inputs},
     )
+
+
+def is_our_page(name: str, content: bytes) -> bool:
+    """A report that squadlab wrote. Saving one in a project does not change the work."""
+    return name.lower().endswith(".html") and _GENERATOR in content[:1000]
 
 
 @functools.cache
@@ -64,13 +74,13 @@ def _resolved(agent: Agent, models: Mapping[str, ModelChoice]) -> object:
     ]
 
 
-def _source(tool: FunctionTool) -> str:
-    function = inspect.unwrap(tool.function) if tool.function else None
+def source_of(function: Callable[..., object]) -> str | None:
+    plain = inspect.unwrap(function)
     try:
-        return inspect.getsource(function) if function else tool.name
+        return inspect.getsource(plain)
     except (OSError, TypeError):  # Typed at a prompt, or not written in Python.
-        code = getattr(function, "__code__", None)
-        return marshal.dumps(code, 2).hex() if code else tool.name
+        code = getattr(plain, "__code__", None)
+        return marshal.dumps(code, 2).hex() if code else None
 
 
 def _contents(source: Path) -> object:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from squadlab.errors import InvalidValueError
-from squadlab.run.sameness import digest
+from squadlab.run.sameness import digest, is_our_page
 from squadlab.study.cases import Case, Content
 from squadlab.study.trials import COLUMNS
 from squadlab.workspace import disk
@@ -15,8 +15,7 @@ from squadlab.workspace.git import Git
 from squadlab.workspace.project import check_project, repository_root
 from squadlab.workspace.repository import Repository
 
-PAGE_TITLE = "squadlab study"
-_OUTPUT_MARKS = {".html": f"<title>{PAGE_TITLE}</title>", ".csv": ",".join(COLUMNS)}
+_TRIALS_HEADER = ",".join(COLUMNS).encode()
 
 
 @dataclass(frozen=True)
@@ -161,9 +160,9 @@ def _as_it_is(project: Path, without: Sequence[str], folder: Path) -> str:
 
 
 def _is_output(path: Path) -> bool:
-    """A study's saved page or trials. As a part of the project, they would make all trials new."""
-    mark = _OUTPUT_MARKS.get(path.suffix.lower())
-    if not mark or path.is_symlink() or not path.is_file():
+    """A saved report or trials. As a part of the project, they would make all trials new."""
+    if path.suffix.lower() not in (".html", ".csv") or path.is_symlink() or not path.is_file():
         return False
     with path.open("rb") as file:
-        return mark.encode() in file.read(1000)
+        start = file.read(1000)
+    return is_our_page(path.name, start) or _TRIALS_HEADER in start.partition(b"\n")[0]

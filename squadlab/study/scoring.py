@@ -1,7 +1,6 @@
 """Whether a finished run solved its case."""
 
 import inspect
-import marshal
 import re
 from collections.abc import Callable
 from typing import Any
@@ -12,7 +11,7 @@ from squadlab.providers import prices
 from squadlab.providers.model import Model
 from squadlab.providers.routing import route
 from squadlab.run.run import Run
-from squadlab.run.sameness import digest
+from squadlab.run.sameness import digest, source_of
 from squadlab.study.cases import Case
 from squadlab.study.hidden_check import hidden_check
 from squadlab.study.material import Frozen, Material
@@ -115,10 +114,7 @@ def _identity(function: Callable[..., Any]) -> object:
     if not inspect.isfunction(plain):
         return repr(plain)
     carried = plain.__defaults__, inspect.getclosurevars(plain).nonlocals
-    try:
-        return inspect.getsource(plain), repr(carried)
-    except OSError:
-        return marshal.dumps(plain.__code__, 2), repr(carried)
+    return source_of(plain), repr(carried)
 
 
 def _words(text: str) -> list[str]:

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Self
 import pandas as pd
 
 from squadlab.errors import InvalidValueError
+from squadlab.report import delivered
 from squadlab.squad import Squad
 from squadlab.study import cautions, searching, summary
 from squadlab.study.origins import Origin
 from squadlab.study.searching import Search
 from squadlab.study.sheets import Sheet
 from squadlab.study.trials import read_trials
-from squadlab.study.verdict import MARGIN, Verdict, judge
-from squadlab.workspace import disk
+from squadlab.study.verdict import MARGIN, Verdict, verdict_on
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -82,7 +82,7 @@ class Study:
             reference = self.search.reference
         if margin is None:
             margin = self.search.margin if self.search else MARGIN
-        return judge(self.trials, self.summary, reference, margin, self._lone)
+        return verdict_on(self.trials, self.summary, reference, margin, self._lone)
 
     @property
     def recommended(self) -> str:
@@ -137,14 +137,7 @@ class Study:
         """A self-contained report. Given a path, writes it there and returns the path."""
         from squadlab.study import view
 
-        page = view.page(self, self._verdict_if_any(reference, margin))
-        if path is None:
-            return page
-        file = Path(path).expanduser()
-        with disk.reporting(f"write {file}"):
-            file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_text(page, encoding="utf-8")
-        return file
+        return delivered(view.page(self, self._verdict_if_any(reference, margin)), path)
 
     def to_text(self, *, reference: str | None = None, margin: float | None = None) -> str:
         """The verdict, the summary and the cautions, for a terminal."""

@@ -39,13 +39,21 @@ class Verdict:
     """The cheapest routing shown to be good enough. The reference, if none is."""
     saving: float
     """The reference's cost divided by this routing's: 5.0 is five times cheaper."""
-    text: str
+    reasons: str
     reference: str
     margin: float
     candidate: Candidate | None
     """The most promising cheaper routing that is not shown to be good enough."""
     comparisons: pd.DataFrame = field(compare=False)
     """Each cheaper routing against the reference."""
+
+    @property
+    def advice(self) -> str:
+        return f"{'Keep' if self.routing == self.reference else 'Use'} {self.routing}"
+
+    @property
+    def text(self) -> str:
+        return f"{self.advice}: {self.reasons}"
 
     def __repr__(self) -> str:
         return self.text
@@ -71,7 +79,7 @@ def check_margin(margin: object) -> None:
         )
 
 
-def judge(
+def verdict_on(
     trials: pd.DataFrame,
     summary: pd.DataFrame,
     reference: str | None,
@@ -101,8 +109,8 @@ def judge(
         "You don't need a squad for this work." if routing in lone else "",
         _outlook(candidate, margin) if candidate and (candidate.more_cases or not winner) else "",
     ]
-    text, saving = " ".join(filter(None, sentences)), winner.saving if winner else 1.0
-    return Verdict(routing, saving, text, reference, margin, candidate, table)
+    reasons, saving = " ".join(filter(None, sentences)), winner.saving if winner else 1.0
+    return Verdict(routing, saving, reasons, reference, margin, candidate, table)
 
 
 def _reference(summary: pd.DataFrame, named: str | None) -> str:
@@ -156,15 +164,15 @@ def _choice(
     if winner:
         bound = f"it solves at most {points(winner.worst_loss)} less"
         return (
-            f"Use {winner.routing}: it is {times(winner.saving)} than {reference}, and shown to be "
+            f"it is {times(winner.saving)} than {reference}, and shown to be "
             f"within {points(margin)} of it. On {counted(winner.cases, 'case')}, with 95% "
             f"confidence, {bound if winner.worst_loss > 0 else 'it solves no less'}."
         )
     if math.isnan(costs[reference]):
-        return f"Keep {reference}: its cost is unknown, so nothing can be shown to be cheaper."
+        return "its cost is unknown, so nothing can be shown to be cheaper."
     if not (costs < costs[reference]).any():
-        return f"Keep {reference}: no routing is known to be cheaper."
-    return f"Keep {reference}: no cheaper routing is shown to be within {points(margin)} of it."
+        return "no routing is known to be cheaper."
+    return f"no cheaper routing is shown to be within {points(margin)} of it."
 
 
 def _outlook(candidate: Candidate, margin: float) -> str:

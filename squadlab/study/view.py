@@ -4,18 +4,17 @@ import functools
 from base64 import b64encode
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
 import jinja2
 import pandas as pd
 
+from squadlab.report import framed
 from squadlab.report.markup import stylesheet, template
 from squadlab.report.masking import masked
 from squadlab.report.words import counted, duration
 from squadlab.run.attention import printable
 from squadlab.study import wording
-from squadlab.study.material import PAGE_TITLE
 from squadlab.study.verdict import Verdict
 
 if TYPE_CHECKING:
@@ -26,9 +25,7 @@ NO_VERDICT = "There is no verdict: too few trials were scored."
 
 
 def page(study: "Study", verdict: Verdict | None) -> str:
-    body, css = _body(study, verdict, "page"), _css()
-    squadlab = version("squadlab")
-    return template("page").render(title=PAGE_TITLE, css=css, body=body, version=squadlab)
+    return framed("squadlab study", _body(study, verdict, "page"), _template("study.css").render())
 
 
 def fragment(study: "Study", verdict: Verdict | None) -> str:
@@ -79,10 +76,7 @@ def _search(study: "Study") -> str:
 
 
 def _body(study: "Study", verdict: Verdict | None, medium: str) -> str:
-    from squadlab.study import plotting
-
     summary = study.summary.sort_values("cost")
-    drawn = summary["cost"].notna().sum() > 1
     body = _template("study.html").render(
         medium=medium,
         study=study,
@@ -92,13 +86,17 @@ def _body(study: "Study", verdict: Verdict | None, medium: str) -> str:
         rows=summary.to_dict("index"),
         against=verdict.comparisons.to_dict("index") if verdict else {},
         misses=study.check_misses.to_dict("index"),
-        chart=b64encode(masked(plotting.svg(study.plot()), None).encode()).decode()
-        if drawn
-        else "",
+        chart=_chart(study) if summary["cost"].count() > 1 else "",
         cases=_cases(study.trials) if medium == "page" else {},
         origins={name: study.origins[name] for name in summary.index if name in study.origins},
     )
     return masked(body, None)
+
+
+def _chart(study: "Study") -> str:
+    from squadlab.study.plotting import svg
+
+    return b64encode(masked(svg(study.plot()), None).encode()).decode()
 
 
 def _cases(trials: pd.DataFrame) -> dict[str, dict[str, list[tuple[str, str]]]]:
@@ -119,10 +117,7 @@ def _css() -> str:
 
 @functools.cache
 def _template(name: str) -> jinja2.Template:
-    loader = jinja2.ChoiceLoader(
-        [*map(jinja2.PackageLoader, ("squadlab.study", "squadlab.report"))]
-    )
-    environment = template("page").environment.overlay(loader=loader)
+    environment = template("page", "squadlab.study").environment
     own: dict[str, Any] = {
         "money": wording.money,
         "percent": wording.percent,
@@ -130,5 +125,5 @@ def _template(name: str) -> jinja2.Template:
         "times": wording.times,
         "seconds": lambda seconds: "" if pd.isna(seconds) else duration(seconds),
     }
-    environment.filters = {**environment.filters, **own}
+    environment.filters.update(own)
     return environment.get_template(name)
