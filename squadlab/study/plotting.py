@@ -1,6 +1,10 @@
 """The chart of solve rate against cost."""
 
 import io
+import math
+from collections.abc import Iterable
+from itertools import pairwise
+from operator import itemgetter
 from typing import Any
 
 import pandas as pd
@@ -22,7 +26,10 @@ _IN_THE_DARK = {
     RULE: "#33363c",
     "#ffffff": "#15171b",
 }
-_ABOVE, _BESIDE, _BELOW = ([(side, rise) for side in (1, -1)] for rise in (8, 0, -8))
+_SPOTS = [(side, rise) for rise in (0, 8, -8, 16, -16) for side in (1, -1)]
+"""Where a label may go, the best first: right or left of its point, and how far above it."""
+_TEXT: dict[str, Any] = {"fontsize": 8, "va": "center", "parse_math": False}
+_KEY_ROW_INCHES = 0.19
 
 
 class Chart(Figure):
@@ -34,18 +41,38 @@ class Chart(Figure):
 
 
 def frontier(summary: pd.DataFrame) -> Figure:
-    known = summary.dropna(subset=["cost", "solve_rate"]).sort_values("cost")
-    figure = Chart(figsize=(9, 4.6), dpi=100)
+    """Points carry their names if all have room. In a crowd they get numbers, and a key below."""
+    rows = summary.dropna(subset=["cost", "solve_rate"]).sort_values("cost")
+    names = [line(name, 60) for name in rows.index]
+    figure, axes = _chart(rows, key_rows=0)
+    if _label(axes, rows, names, _intervals(axes, rows)):
+        return figure
+    columns = 3 if max(map(len, names)) <= 36 else 2
+    key_rows = math.ceil(len(rows) / columns)
+    figure, axes = _chart(rows, key_rows)
+    _label(axes, rows, map(str, range(1, len(rows) + 1)))
+    for n, (name, ahead) in enumerate(zip(names, rows["on_frontier"], strict=True)):
+        column, row = divmod(n, key_rows)
+        x = 0.06 + 0.93 * column / columns
+        y = (key_rows - row) * _KEY_ROW_INCHES / figure.get_figheight()
+        figure.text(x, y, str(n + 1), ha="right", color=FRONT if ahead else REST, **_TEXT)
+        figure.text(x + 0.008, y, name, color=INK if ahead else REST, **_TEXT)
+    return figure
+
+
+def _chart(rows: pd.DataFrame, key_rows: int) -> tuple[Figure, Axes]:
+    below = 0.55 + (key_rows and key_rows + 1) * _KEY_ROW_INCHES
+    height = below + 4.05
+    figure = Chart(figsize=(9, height), dpi=100)
     FigureCanvasAgg(figure)
-    figure.subplots_adjust(left=0.08, right=0.98, bottom=0.12, top=0.9)
+    figure.subplots_adjust(left=0.08, right=0.98, bottom=below / height, top=1 - 0.45 / height)
     axes = figure.add_subplot()
-    front, rest = known[known["on_frontier"]], known[~known["on_frontier"]]
+    front, rest = rows[rows["on_frontier"]], rows[~rows["on_frontier"]]
     axes.step(front["cost"], front["solve_rate"], where="post", color=FRONT, linewidth=1)
     _points(axes, rest, REST, "white", "Off the frontier")
     _points(axes, front, FRONT, FRONT, "On the frontier")
-    _frame(axes, known["cost"])
-    _label(axes, pd.concat([front, rest]))
-    return figure
+    _frame(axes, rows["cost"])
+    return figure, axes
 
 
 def svg(figure: Figure) -> str:
@@ -95,27 +122,41 @@ def _tick(cost: float, _: object) -> str:
     return f"${cost:.2f}" if len(digits.partition(".")[2]) < 2 else f"${digits}"
 
 
-def _label(axes: Axes, rows: pd.DataFrame) -> None:
-    """Each name goes to a free spot by its point. In a crowd some get none, the frontier's last."""
-    places = list(zip(rows["cost"], rows["solve_rate"], strict=True))
-    centres = (axes.transData.transform(place) for place in places)
-    dots, names = [Bbox.from_bounds(x - 4, y - 4, 8, 8) for x, y in centres], list[Bbox]()
-    for name, place, ahead in zip(rows.index, places, rows["on_frontier"], strict=True):
-        style: dict[str, Any] = {"color": INK if ahead else REST, "fontsize": 8, "va": "center"}
-        text = axes.annotate(
-            line(name, 44), place, (0, 0), textcoords="offset points", parse_math=False, **style
+def _marks(axes: Axes, rows: pd.DataFrame) -> list[Bbox]:
+    """Where the points and the frontier's steps are drawn."""
+    centres = axes.transData.transform(rows[["cost", "solve_rate"]].to_numpy(float))
+    corners = axes.transData.transform(axes.lines[0].get_path().vertices)
+    points = (Bbox([centre, centre]).padded(5) for centre in centres)
+    return [*points, *(Bbox(ends).padded(1) for ends in pairwise(corners))]
+
+
+def _intervals(axes: Axes, rows: pd.DataFrame) -> list[Bbox]:
+    lines = rows[["cost", "solve_low", "cost", "solve_high"]].to_numpy(float).reshape(-1, 2, 2)
+    return [Bbox(axes.transData.transform(ends)).padded(1) for ends in lines]
+
+
+def _label(
+    axes: Axes, rows: pd.DataFrame, labels: Iterable[str], avoid: Iterable[Bbox] = ()
+) -> bool:
+    """Puts each where it covers the least. Returns whether none covers anything."""
+    taken, clear = [*_marks(axes, rows), *avoid], True
+    columns = rows["cost"], rows["solve_rate"], rows["on_frontier"]
+    for label, cost, rate, ahead in zip(labels, *columns, strict=True):
+        text = axes.annotate(label, (cost, rate), (0, 0), textcoords="offset points", **_TEXT)
+        text.set_color(INK if ahead else REST)
+        clashes, spot = min(
+            ((_clashes(axes, _move(text, spot), taken), spot) for spot in _SPOTS), key=itemgetter(0)
         )
-        spots = [*_ABOVE[::-1], *_BELOW] if ahead else [*_BESIDE, *_BELOW, *_ABOVE]
-        if _fit(axes, text, spots, dots + names) or (ahead and _fit(axes, text, spots, names)):
-            names.append(text.get_window_extent().padded(1))
-        else:
-            text.remove()
+        taken.append(_move(text, spot))
+        clear &= not clashes
+    return clear
 
 
-def _fit(axes: Axes, text: Annotation, spots: list[tuple[int, int]], taken: list[Bbox]) -> bool:
-    for side, rise in spots:
-        text.set(position=(6 * side, rise), ha="left" if side > 0 else "right")
-        box = text.get_window_extent()
-        if not box.count_overlaps(taken) and axes.bbox.x0 <= box.x0 and box.x1 <= axes.bbox.x1:
-            return True
-    return False
+def _move(text: Annotation, spot: tuple[int, int]) -> Bbox:
+    side, rise = spot
+    text.set(position=(5 * side, rise), ha="left" if side > 0 else "right")
+    return text.get_window_extent()
+
+
+def _clashes(axes: Axes, box: Bbox, taken: list[Bbox]) -> int:
+    return box.count_overlaps(taken) + int(box.x0 < axes.bbox.x0 or box.x1 > axes.bbox.x1)

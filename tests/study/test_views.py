@@ -61,6 +61,7 @@ def test_saving_a_study_in_its_project_makes_no_new_trials(tmp_path):
         first = kit.compare(*arguments)
         first.to_html(project / "out" / "study.html")
         first.trials.to_csv(project / "trials.csv")
+        sl.load_run(first.trials["run"][0]).to_html(project / "run.html")
         assert kit.compare(*arguments).trials["run"][0] == first.trials["run"][0]
         (project / "data.csv").write_text("routing,case\na,1\n")
         assert kit.compare(*arguments).trials["run"][0] != first.trials["run"][0]
@@ -94,3 +95,30 @@ def test_mistaken_routings_and_references_are_refused_before_spending(tmp_path):
         done = CliRunner().invoke(main, ["compare", str(file), *options])
     assert "choose one of: fast, cheapest alone, retries" in done.output
     assert not scripted.requests
+
+
+def test_a_projects_calls_include_those_of_its_trials(project):
+    with kit.server() as scripted:
+        own = kit.compare(kit.cases(1, project=project), [scripted.model])
+        kit.compare(kit.cases(1), [scripted.model])
+    assert set(sl.calls(project=project)["run"]) == set(own.trials["run"])
+    assert sl.runs()["project"].isna().tolist() == [True, False]
+
+
+@pytest.mark.parametrize(("count", "numbered"), [(2, False), (24, True)])
+def test_the_chart_names_every_routing_and_no_label_covers_another(count, numbered):
+    names = [f"A routing with a long name, {n}" for n in range(count)]
+    rows = [
+        (name, case, case < 50 + n * 7 % 30, 1.1**n)
+        for n, name in enumerate(names)
+        for case in range(100)
+    ]
+    frame = pd.DataFrame(rows, columns=["routing", "case", "solved", "cost"])
+    figure = sl.Study.from_frame(frame).plot()
+    labels, key = figure.axes[0].texts, figure.texts
+    numbers = [str(n + 1) for n in range(count)]
+    assert [label.get_text() for label in labels] == (numbers if numbered else names)
+    listed = [word for pair in zip(numbers, names, strict=True) for word in pair]
+    assert [entry.get_text() for entry in key] == (listed if numbered else [])
+    boxes = [text.get_window_extent() for text in (*labels, *key)]
+    assert [box.count_overlaps(boxes) for box in boxes] == [1] * len(boxes)
