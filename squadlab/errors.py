@@ -26,6 +26,10 @@ class BaselineError(RunError):
     """On the project as it is, the setup fails or the check cannot start."""
 
 
+class GaveUpError(SquadlabError):
+    """An agent reached one of its own limits. That is a failure, never Done."""
+
+
 class JournalError(SquadlabError):
     """A run's journal cannot be read or written."""
 

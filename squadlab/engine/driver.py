@@ -124,7 +124,8 @@ class Driver:
         except Exception as error:
             self.journal.append(Noted(text="".join(traceback.format_exception(error))))
             self.failure = RunError(f"The engine failed: {error!r}")
-        return RunEnded(status="failed", ended_by="error", error=str(self.failure))
+        kind = type(self.failure).__name__
+        return RunEnded(status="failed", ended_by="error", error=str(self.failure), error_kind=kind)
 
     async def _run(self) -> RunEnded:
         engine = self._working()

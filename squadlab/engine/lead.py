@@ -7,8 +7,8 @@ from squadlab.engine.lead_tools import PLANNING_TOOLS, lead_tools
 from squadlab.engine.output import accepted
 from squadlab.engine.questions import is_yes
 from squadlab.engine.rounds import play_round
-from squadlab.engine.turn import GaveUpError, Turn
-from squadlab.errors import ToolError
+from squadlab.engine.turn import Turn
+from squadlab.errors import GaveUpError, ToolError
 from squadlab.journal.events import (
     Drafted,
     Noted,
@@ -112,7 +112,7 @@ class Lead:
             return None
         text = f"Approve this plan, or say what to change.\n{plans.describe(tasks)}"
         key = f"plan:{self.state.drafts}"
-        answer = await self.engine.questions.ask(key, "plan", text, (APPROVE, REJECT), LEAD)
+        answer = await self.engine.questions.ask(key, "plan", text, (APPROVE, REJECT), LEAD, tasks)
         if answer is None:
             self.engine.record(
                 Noted(text="Nobody was there to approve the plan, so it went ahead.")

@@ -8,8 +8,8 @@ from squadlab.engine import prompts
 from squadlab.engine.checks import check
 from squadlab.engine.context import Engine
 from squadlab.engine.review import review
-from squadlab.engine.turn import DISK_FULL, GaveUpError, Turn
-from squadlab.errors import ProviderError, ToolError, WorkspaceError
+from squadlab.engine.turn import DISK_FULL, Turn
+from squadlab.errors import GaveUpError, ProviderError, ToolError, WorkspaceError
 from squadlab.journal.events import Committed, Noted, Opened, SentBack, TaskEnded, TaskStarted
 from squadlab.journal.state import TaskState, task_conversation
 from squadlab.tools.desk import Desk

@@ -8,6 +8,7 @@ from squadlab import background
 from squadlab.errors import InvalidValueError, RunError
 from squadlab.journal.events import Answered, Asked, Noted, QuestionKind
 from squadlab.journal.log import Journal
+from squadlab.values.task import Task
 
 ALLOW_ONCE, ALLOW_RUN, DENY = "Allow once", "Allow for this run", "Deny"
 _YES = {"y", "yes", "ok", "okay", "allow", "approve", "approved", ALLOW_ONCE.lower()}
@@ -33,6 +34,7 @@ class Questions:
         text: str,
         options: Sequence[str] = (),
         conversation: str | None = None,
+        tasks: tuple[Task, ...] = (),
     ) -> str | None:
         """The user's answer, or `None` at once if the run is unattended."""
         journal, state = self._journal, self._journal.state
@@ -42,7 +44,13 @@ class Questions:
         name = before.id if before else f"q{state.asked + 1}"
         self._waiting[name] = answered = asyncio.Event()
         asked = Asked(
-            id=name, key=key, kind=kind, text=text, options=(*options,), conversation=conversation
+            id=name,
+            key=key,
+            kind=kind,
+            text=text,
+            options=(*options,),
+            conversation=conversation,
+            tasks=tasks,
         )
         try:
             with journal.lock:

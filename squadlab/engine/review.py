@@ -2,8 +2,8 @@
 
 from squadlab.engine import prompts
 from squadlab.engine.context import Engine
-from squadlab.engine.turn import GaveUpError, Turn
-from squadlab.errors import ProviderError
+from squadlab.engine.turn import Turn
+from squadlab.errors import GaveUpError, ProviderError
 from squadlab.journal.events import Opened, Prompted, Reviewed
 from squadlab.journal.state import TaskState
 from squadlab.tools.desk import Desk

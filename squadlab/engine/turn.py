@@ -12,7 +12,7 @@ from squadlab.background import in_thread
 from squadlab.engine import prompts
 from squadlab.engine.context import Engine
 from squadlab.engine.model_calls import Speaker
-from squadlab.errors import InvalidValueError, SquadlabError, ToolError
+from squadlab.errors import GaveUpError, InvalidValueError, ToolError
 from squadlab.journal.events import Noted, Replied, Stuck, ToolEnded, ToolStarted
 from squadlab.providers.request import Choice, Guidance
 from squadlab.tools.desk import Desk
@@ -35,10 +35,6 @@ _INTERRUPTED = "The run was interrupted during this call. It may or may not have
 def time_limit(model: ModelSpec) -> float:
     """The default for `task_timeout`."""
     return LOCAL_TIME_LIMIT if model.provider in ("local", "ollama", "compatible") else TIME_LIMIT
-
-
-class GaveUpError(SquadlabError):
-    """An agent reached one of its own limits. That is a failure, never Done."""
 
 
 class Turn:

@@ -1,12 +1,10 @@
 """A table over all stored runs. A journal is read again only when its file has changed."""
 
 import contextlib
-import gc
 import json
 import os
 import warnings
 import zipfile
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +16,7 @@ from squadlab.files import replacing
 from squadlab.frames.dtypes import plain
 from squadlab.frames.tables import CALLS, OBJECT, RUNS, TASKS, TEXT, Row, Table
 from squadlab.home import home, private_folder
-from squadlab.journal.log import FILE, Journal
+from squadlab.journal.log import FILE, Journal, collector_paused
 from squadlab.journal.outcome import some
 
 FORMAT = 3
@@ -78,19 +76,7 @@ def stored(table: Table) -> pd.DataFrame:
     return wanted.save()
 
 
-@contextlib.contextmanager
-def _collector_paused() -> Iterator[None]:
-    """A journal that is gone before the next collection is never walked by one."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
-
-
-@_collector_paused()
+@collector_paused()  # A journal that is gone before the next collection is never walked by one.
 def _read(run: str, caches: list[_Cache]) -> None:
     journal = Journal.open(run)
     for cache in caches:

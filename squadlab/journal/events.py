@@ -229,6 +229,8 @@ class Asked(Event):
     text: str
     options: tuple[str, ...] = ()
     conversation: str | None = None
+    tasks: tuple[Task, ...] = ()
+    """The plan that is to be approved."""
 
 
 class Answered(Event):
@@ -257,6 +259,8 @@ class RunEnded(Event):
     report: str = ""
     recommended: str | None = None
     error: str | None = None
+    error_kind: str | None = None
+    """The name of the error's class."""
     output: Any = None
     """The JSON data that `output=` asked for."""
 

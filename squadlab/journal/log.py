@@ -186,7 +186,7 @@ class Journal:
                 *lines, _unfinished = file.read().split(b"\n")
         except OSError as error:
             raise JournalError(f"Cannot read {path}: {error}") from error
-        with _collector_paused(len(lines) > 1000):
+        with collector_paused(len(lines) > 1000):
             for line in lines:
                 try:
                     self._take(decode(line))
@@ -211,7 +211,7 @@ class Journal:
 
 
 @contextmanager
-def _collector_paused(worth_it: bool) -> Iterator[None]:
+def collector_paused(worth_it: bool = True) -> Iterator[None]:
     """Loading makes many objects and no garbage, and each collection would walk them all."""
     if pausing := worth_it and gc.isenabled():
         gc.disable()

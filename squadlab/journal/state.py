@@ -166,6 +166,7 @@ class Question:
     options: tuple[str, ...]
     conversation: str | None = field(repr=False)
     asked: float = field(repr=False)
+    tasks: tuple[Task, ...] = field(default=(), repr=False)
     answered: float | None = field(default=None, repr=False)
     answer: str | None = None
     withdrawn: bool = field(default=False, repr=False)
@@ -185,6 +186,7 @@ class RunState:
     status: Status = "running"
     ended_by: EndedBy | None = None
     error: str | None = None
+    error_kind: str | None = None
     report: str = ""
     output: object = None
     recommended: str | None = None

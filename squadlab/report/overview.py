@@ -5,11 +5,10 @@ from pathlib import PurePath
 
 from squadlab.journal import outcome
 from squadlab.journal.log import Journal
-from squadlab.journal.state import Question, RunState
+from squadlab.journal.state import RunState
 from squadlab.report import words
 from squadlab.report.markup import Part, section
 from squadlab.report.viewpoint import Viewpoint
-from squadlab.values.task import Task
 
 _ENDINGS = {
     "round_limit": "at the round limit",
@@ -49,19 +48,13 @@ def _questions(state: RunState, viewpoint: Viewpoint) -> Iterator[Part]:
     yield section("overview.questions")
     waiting = {question.id for question in state.open_questions}
     for asked in state.questions.values():
-        shown = (asked.id, asked.kind, asked.agent, asked.text, asked.options, _plan(state, asked))
+        shown = (asked.id, asked.kind, asked.agent, asked.text, asked.options, asked.tasks)
         arguments = {
             "asked": shown if asked.id in waiting else None,
             "interactive": viewpoint.interactive,
             "can_answer": steerable(state, viewpoint) and asked.id in waiting,
         }
         yield Part(f"question:{asked.id}", "questions", "overview.question", arguments)
-
-
-def _plan(state: RunState, asked: Question) -> tuple[Task, ...]:
-    """Rivals and tickets multiply a draft's tasks. Then only the question's text has them all."""
-    multiplied = state.team.compete or len(state.own_tickets) > 1
-    return state.draft if asked.kind == "plan" and not multiplied else ()
 
 
 def _figures(state: RunState, elapsed: float) -> Part:

@@ -1,16 +1,9 @@
 """Tells a run that could not try from one that tried and failed."""
 
-import re
+from squadlab.errors import ContextOverflowError, GaveUpError, RefusalError
+from squadlab.journal.state import RunState
 
-from squadlab.errors import ContextOverflowError, RefusalError
-from squadlab.journal.state import LEAD, RunState
-
-_MODELS_OWN = (ContextOverflowError.__name__, RefusalError.__name__)
-_LEAD_GAVE_UP = re.compile(
-    "max_tool_rounds=|task_timeout=|cut off at its token limit|plans in which tasks wait"
-    "|gave no usable output"
-)
-"""`RunEnded` has an error's words, and not its class."""
+_OWN_FAULTS = {kind.__name__ for kind in (ContextOverflowError, GaveUpError, RefusalError)}
 
 
 def mishap(state: RunState) -> str | None:
@@ -19,8 +12,6 @@ def mishap(state: RunState) -> str | None:
         return "The run was stopped."
     last = {call.conversation.id: call for call in state.calls}
     for call in last.values():
-        if call.error not in (None, "cancelled") and call.error_kind not in _MODELS_OWN:
+        if call.error not in (None, "cancelled") and call.error_kind not in _OWN_FAULTS:
             return call.error
-    if state.status != "failed" or (LEAD in last and last[LEAD].error_kind in _MODELS_OWN):
-        return None
-    return None if _LEAD_GAVE_UP.search(state.error or "") else state.error
+    return state.error if state.status == "failed" and state.error_kind not in _OWN_FAULTS else None

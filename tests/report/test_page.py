@@ -7,7 +7,7 @@ from squadlab import report
 from squadlab.journal import events as e
 from squadlab.journal.log import Journal
 from squadlab.values.task import Task
-from tests.frames.journals import TEAM, Story, finished
+from tests.frames.journals import Story, finished
 
 KEY = "sk-ant-" + "a1" * 20
 
@@ -32,16 +32,13 @@ def test_a_failure_is_an_error_and_a_limit_is_a_caution(status, ended_by, label)
     assert html.count("It ended.") == 1
 
 
-@pytest.mark.parametrize(
-    ("compete", "shown"),
-    [(False, "a for Dev Add b for Dev · after a Test"), (True, "a-1 and a-2")],
-)
-def test_a_plan_to_approve_lists_the_tasks_that_would_run(compete, shown):
-    story = Story(team=TEAM.replace(compete=compete))
+def test_a_plan_to_approve_lists_the_tasks_that_would_run():
+    story = Story()
     first, second = Task(id="a", text="Add", agent="Dev"), Task(id="b", text="Test", agent="Dev")
-    story.add(e.Drafted, tasks=[first, second.replace(after="a")])
-    story.add(e.Asked, id="q1", key="plan:1", kind="plan", text="a-1 and a-2")
-    assert f"Lead proposes a plan {shown}" in words(report.page(story.journal))
+    tasks = [first, second.replace(after="a")]
+    story.add(e.Asked, id="q1", key="plan:1", kind="plan", text="Approve?", tasks=tasks)
+    shown = words(report.page(story.journal))
+    assert "Lead proposes a plan a for Dev Add b for Dev · after a Test" in shown
     story.end()
 
 

@@ -73,7 +73,7 @@ def _run_ended(state: RunState, event: e.RunEnded) -> None:
     _halt(state, event.at)
     state.status, state.ended_by, state.error = event.status, event.ended_by, event.error
     state.report, state.recommended, state.last_at = event.report, event.recommended, event.at
-    state.output = event.output
+    state.output, state.error_kind = event.output, event.error_kind
 
 
 def _resumed(state: RunState, event: e.Resumed) -> None:
@@ -81,7 +81,7 @@ def _resumed(state: RunState, event: e.Resumed) -> None:
     if now.dollars > before.dollars or now.token_budget > before.token_budget:
         state.notes = [note for note in state.notes if note.text != e.NEARLY_SPENT]
     state.team, state.options = event.team, now
-    state.ended = state.ended_by = state.error = state.recommended = None
+    state.ended = state.ended_by = state.error = state.error_kind = state.recommended = None
     state.status, state.report = "running", ""
     for question in state.open_questions:  # Whoever still needs an answer asks again.
         question.answered, question.withdrawn = state.last_at, True

@@ -112,7 +112,14 @@ def _asked(state: RunState, event: e.Asked) -> None:
     asker = state.conversations.get(event.conversation or "")
     agent = asker.agent if asker else state.team.lead.name
     state.questions[event.key] = Question(
-        event.id, event.kind, agent, event.text, event.options, event.conversation, event.at
+        event.id,
+        event.kind,
+        agent,
+        event.text,
+        event.options,
+        event.conversation,
+        event.at,
+        event.tasks,
     )
     state.asked += 1
     state.status = "waiting"
