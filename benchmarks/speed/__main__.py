@@ -6,7 +6,8 @@ import tempfile
 
 from benchmarks.speed.against_agno import overhead, start_up
 from benchmarks.speed.history import growth, history
-from benchmarks.speed.plans import critical_path, prompts, worktrees
+from benchmarks.speed.plans import critical_path, prompts
+from benchmarks.speed.worktrees import worktrees
 
 MEASUREMENTS = {
     measure.__name__: measure

@@ -3,13 +3,9 @@
 import json
 import os
 import random
-import subprocess
-import tempfile
-import time
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
-from pathlib import Path
 
 import squadlab as sl
 from benchmarks.speed.stage import notes, readers, server, task_span
@@ -40,50 +36,6 @@ def _random_plan(chance: random.Random) -> tuple[list[sl.Task], float, float]:
         waves[depth] = max(waves[depth], seconds)
         plan.append(sl.Task(id=name, text=f"wait {seconds}", agent="Reader", after=after))
     return plan, max(ends.values()), sum(waves.values())
-
-
-def worktrees() -> Iterator[str]:
-    def reply(turn: Turn) -> object:
-        if turn.agent != "Dev" or turn.step:
-            return "Done."
-        return call("write_file", path=f"new/{turn.prompt.split()[-1]}.py", content="x = 1\n")
-
-    squad = sl.Squad(agents=[sl.Agent(role="lead"), DEVELOPER])
-    plan = [sl.Task(id=f"t{n}", text=f"Write t{n}", agent="Dev") for n in range(12)]
-    with tempfile.TemporaryDirectory() as folder, ScriptedModel(reply) as scripted:
-        project = _repository(Path(folder) / "project")
-        squad.run("Warm up.", model=scripted.model)
-        began = time.perf_counter()
-        for number in range(12):
-            _git(project, "worktree", "add", "-q", "--detach", f"{folder}/plain{number}")
-        plain = time.perf_counter() - began
-        for pool in ("first run", "second run", "third run"):
-            began = time.perf_counter()
-            run = squad.run("Write.", project, plan=plan, check="true", model=scripted.model)
-            seconds = time.perf_counter() - began
-            assert (run.passed, len(run.recommended.changed)) == (True, 12)
-            state = run.journal.state
-            yield (
-                f"12 writing tasks on 5,000 files, {pool}: {seconds:.2f} s against {plain:.2f} s"
-                f" of plain worktrees = {seconds / plain:.2f}x;"
-                f" first call after {state.calls[0].started - state.started:.2f} s"
-            )
-
-
-def _repository(folder: Path) -> Path:
-    chance = random.Random(0)
-    for number in range(5000):
-        path = folder / f"package{number % 20}" / f"part{number % 250}" / f"module{number}.py"
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text("".join(f"value_{n} = {chance.random()}\n" for n in range(320)))
-    for step in (("init", "-q"), ("add", "-A"), ("commit", "-qm", "Start")):
-        _git(folder, *step)
-    return folder
-
-
-def _git(folder: Path, *arguments: str) -> None:
-    identity = ("-c", "user.name=bench", "-c", "user.email=bench@example.org", "-c", "gc.auto=0")
-    subprocess.run(["git", "-C", folder, *identity, *arguments], check=True)
 
 
 def prompts() -> Iterator[str]:
