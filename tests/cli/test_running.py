@@ -113,5 +113,6 @@ def test_the_demo_executes_its_notebook_and_reports_by_the_runs_own_record(serve
     assert "Builder: write_file NOTES.md" in done.stdout
     assert "the check fails" in done.stdout
     assert "$0.50" in Path(done.stdout.split("Report: ")[1].strip()).read_text()
-    assert "AssertionError" in scripted.requests[0].prompt
+    first_task = next(turn for turn in scripted.requests if turn.agent == "Builder")
+    assert "AssertionError" in first_task.prompt
     assert subprocess.run(["diff", "-r", before, shipped("notebooks")], check=False).returncode == 0
