@@ -35,6 +35,8 @@ class Worker:
         self.send = send
         self.cancelled = threading.Event()
         self.runner: Any = None
+        self._last: list[dict[str, str]] = []
+        self._repeats = 0
 
     def fetch(self, repository: str) -> Any:
         from huggingface_hub import errors, snapshot_download
@@ -75,6 +77,11 @@ class Worker:
 
     def generate(self, messages: list[dict[str, str]], max_tokens: int, **options: Any) -> Any:
         room = self._room(messages)
+        samples_again = options["temperature"] and messages == self._last
+        self._last, self._repeats = messages, self._repeats + 1 if samples_again else 0
+        # mistralrs reads a prompt anew if all of it is cached, but not if only its end differs.
+        ending = messages[-1]["content"] + "\n" * (self._repeats % 5)
+        messages = [*messages[:-1], messages[-1] | {"content": ending}]
         for chunk in self._stream(messages=messages, max_tokens=min(max_tokens, room), **options):
             if self.cancelled.is_set():
                 return None  # The engine stops as soon as its stream is dropped.
