@@ -27,6 +27,7 @@ from squadlab.background import block_on
 from squadlab.files import write_text
 from squadlab.home import private_folder
 from squadlab.providers import calling
+from squadlab.providers.actions.fences import CLOSING
 from squadlab.providers.request import Choice, Request
 from squadlab.run.sameness import digest
 from squadlab.study.hidden_check import hidden_check
@@ -37,10 +38,10 @@ from squadlab.values.conversation import UserMessage
 from squadlab.values.options import RunOptions
 
 TUNING_TASKS = 27
-ROUNDS = 3
+ROUNDS = 2
 MOST_RETRIES = 30
 RETRY_TEMPERATURE = 0.7
-CHECK_SECONDS = 20
+CHECK_SECONDS = 10
 PYTEST = "python -m pytest -q -p no:cacheprovider"
 BARE, RETRIES = "one bare call", "plain retries"
 SQUADS = ("lone agent", "build-review", "escalation")
@@ -111,7 +112,8 @@ def sample(task: Task, model: sl.Model, number: int) -> dict[str, Any]:
     path = private_folder("humaneval") / f"{digest(model.id, model.price, prompt, number)}.json"
     if not path.exists():
         began, temperature = time.monotonic(), RETRY_TEMPERATURE if number else 0.0
-        request = Request([UserMessage(text=prompt)], max_tokens=512, temperature=temperature)
+        asked = [UserMessage(text=prompt)]
+        request = Request(asked, max_tokens=512, temperature=temperature, stop=[CLOSING])
         block_on(calling.warm_up(model, lambda step, fraction: None))
         reply = block_on(calling.call([Choice(model, model.id, "a bare call")], request))
         fenced = re.search(r"```\w*\n(.*?)(?:```|\Z)", reply.text, re.DOTALL)
