@@ -7,6 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from squadlab.errors import InvalidValueError, SquadlabError
+from squadlab.providers import catalog
+from squadlab.run.attention import shell
+from squadlab.run.launch import Order
+from squadlab.run.run import Run
 from squadlab.teams import defaults, saved
 from squadlab.teams.ensemble import Ensemble
 from squadlab.teams.workspaces import Location
@@ -16,7 +20,6 @@ from squadlab.values.team import Approvals, Routing
 if TYPE_CHECKING:
     from pydantic import BaseModel
 
-    from squadlab.run.run import Run
     from squadlab.ui.panel import Panel
 
 
@@ -78,7 +81,7 @@ class Squad(Ensemble):
         remember: bool = True,
         reuse: bool = False,
         attended: bool | None = None,
-    ) -> "Run":
+    ) -> Run:
         """Start a run, and return at once. The project is not touched until you apply a result.
 
         Args:
@@ -99,8 +102,6 @@ class Squad(Ensemble):
             reuse: Return the finished run of the same work, if there is one.
             attended: Whether the run waits for answers. By default, if there is a way to ask.
         """
-        from squadlab.run.launch import Order
-
         own = _given(
             approve_plan=approve_plan,
             approvals=approvals,
@@ -130,10 +131,8 @@ class Squad(Ensemble):
         *,
         show: bool = True,
         **options: Any,
-    ) -> "Run":
+    ) -> Run:
         """`start()`, then `wait()`. In a notebook it shows the timeline, unless `show` is off."""
-        from squadlab.run.attention import shell
-
         run = self.start(objective, project, **options)
         if show and shell():
             run.blocking = True
@@ -162,8 +161,6 @@ def squad_called(name: str) -> Squad:
 
 
 def _is_reachable(model: str) -> bool:
-    from squadlab.providers import catalog
-
     try:
         catalog.validate(catalog.named(model))
     except SquadlabError:

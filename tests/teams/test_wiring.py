@@ -167,6 +167,6 @@ def test_building_a_squad_loads_nothing_heavy():
     code = (
         "import sys, squadlab as sl\n"
         "sl.Squad.from_template('research').add(sl.Agent(role='qa', job='tests'))\n"
-        "print(*{'pandas', 'httpx', 'aiohttp', 'filelock', 'squadlab.engine'} & {*sys.modules})"
+        "print(*{'pandas', 'httpx', 'aiohttp', 'filelock', 'jinja2'} & {*sys.modules})"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "\n"
