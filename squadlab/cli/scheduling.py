@@ -86,8 +86,8 @@ def list_() -> None:
 @click.option("--csv", "file", type=options.FILE, help="Export it.")
 def history(job: "Job", file: Path | None) -> None:
     """Show a schedule's last 20 firings, or export them all."""
+    from squadlab.files import reporting
     from squadlab.scheduling.tables import spreadsheet
-    from squadlab.workspace.disk import reporting
 
     if file:
         with reporting(f"write {file}"):

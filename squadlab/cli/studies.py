@@ -51,11 +51,11 @@ def compare(
 
     The same command again finishes an interrupted study. Exits with 1 if there is no verdict.
     """
+    from squadlab.files import reporting
     from squadlab.squad import Squad, squad_called
     from squadlab.study import comparing
     from squadlab.study.arms import arms_of, baseline_arms
     from squadlab.study.verdict import check_margin
-    from squadlab.workspace import disk
 
     check_margin(margin)
     team = squad_called(squad) if squad else Squad.from_template(template)
@@ -72,7 +72,7 @@ def compare(
         raise SystemExit(130) from None
     say(study.to_text(reference=reference, margin=margin))
     if trials:
-        with disk.reporting(f"write {trials}"):
+        with reporting(f"write {trials}"):
             trials.parent.mkdir(parents=True, exist_ok=True)
             study.trials.to_csv(trials, index=False)
     if report:

@@ -6,6 +6,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from squadlab import files
+
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
@@ -13,12 +15,10 @@ _FILE = "writer.lock"
 
 
 def take(folder: Path, timeout: float) -> "BaseFileLock | None":
-    import filelock
-
-    lock = filelock.FileLock(folder / _FILE, timeout, thread_local=False)
+    lock = files.lock(folder / _FILE)
     try:
-        lock.acquire(poll_interval=0.005)
-    except filelock.Timeout:
+        lock.acquire(timeout, poll_interval=0.005)
+    except TimeoutError:
         return None
     return lock
 

@@ -11,13 +11,13 @@ from squadlab.providers.request import Choice, Reply, Request
 from squadlab.values.agent import Seconds
 from squadlab.values.conversation import Message, ToolSpec, UserMessage
 from squadlab.values.model import Effort, ModelSpec
-from squadlab.values.value import Value
+from squadlab.values.value import Arguments
 
 LONGEST_WAIT = 10.0
 """Someone is waiting at the prompt, so a longer delay is reported and not sat through."""
 
 
-class _Question(Value):
+class _Question(Arguments):
     prompt: str | tuple[Message, ...] = Field(min_length=1)
     tools: tuple[ToolSpec, ...]
     system: str

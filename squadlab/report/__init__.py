@@ -6,12 +6,12 @@ from importlib.metadata import version
 from pathlib import Path
 
 from squadlab.errors import JournalError, RunError
+from squadlab.files import reporting
 from squadlab.journal.log import Journal
 from squadlab.report.markup import assemble, page_stylesheet, stylesheet, template
 from squadlab.report.masking import masked, without_secrets
 from squadlab.report.scene import parts
 from squadlab.report.viewpoint import Viewpoint
-from squadlab.workspace.disk import reporting
 
 __all__ = ["delivered", "fragment", "framed", "inset", "journal_if_stored", "page"]
 

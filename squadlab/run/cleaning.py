@@ -7,11 +7,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from squadlab.errors import RunError, SquadlabError
+from squadlab.files import reporting
 from squadlab.home import home
 from squadlab.journal.events import Combined, Committed
 from squadlab.journal.log import Journal, run_ids
 from squadlab.run.result import repository_of
-from squadlab.workspace import disk, sweeping
+from squadlab.workspace import sweeping
 
 
 @dataclass
@@ -65,7 +66,7 @@ def _drop_checkouts(journal: Journal, git_dir: Path) -> list[str]:
     kept, commits = [], {commit[:12]: commit for commit in _commits(journal)}
     for folder in sorted(journal.folder.glob("results/*")):
         try:
-            with disk.reporting(f"remove {folder}"):
+            with reporting(f"remove {folder}"):
                 if folder.name not in commits:
                     raise RunError("It is no result's checkout.")
                 sweeping.drop_checkout(git_dir, commits[folder.name], folder)

@@ -12,14 +12,13 @@ from typing import Any, NoReturn
 from pydantic import ValidationError
 
 from squadlab.errors import JournalError, RunError, SquadlabError
-from squadlab.files import replacing
+from squadlab.files import replacing, reporting
 from squadlab.journal.events import EVENTS, Combined, Committed, Event, RunStarted
 from squadlab.journal.fold import interrupt
 from squadlab.journal.log import Journal
 from squadlab.journal.state import RunState
 from squadlab.run.result import repository_of
 from squadlab.values.value import explain
-from squadlab.workspace.disk import reporting
 
 SUFFIX = ".squadrun"
 KIND, VERSION = "squadlab run", 1

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 from squadlab.engine.preflight import Preflight
 from squadlab.engine.prompts import MORE_ROUNDS
 from squadlab.errors import InvalidValueError, RunError
+from squadlab.files import reporting
 from squadlab.journal import inbox
 from squadlab.journal.events import Combined, Committed, Decided, Resumed, RunStarted
 from squadlab.journal.excerpt import upstream_of
@@ -21,7 +22,6 @@ from squadlab.run.result import Result, repository_of
 from squadlab.run.steering import LiveRun
 from squadlab.values.options import RunOptions
 from squadlab.values.team import Routing, Team
-from squadlab.workspace.disk import reporting
 from squadlab.workspace.repository import branch_name
 
 if TYPE_CHECKING:

@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from squadlab.errors import JournalError, RunError, ScheduleError
+from squadlab.files import lock
 from squadlab.home import home
 from squadlab.scheduling.records import Firing, Order, Progress, Status
 from squadlab.scheduling.work import NotebookWork
 from squadlab.teams import documents
 from squadlab.teams.workspaces import Location
-from squadlab.workspace.disk import lock
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock

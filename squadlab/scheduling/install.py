@@ -11,10 +11,10 @@ from pathlib import Path
 
 from squadlab import files
 from squadlab.errors import ScheduleError
+from squadlab.files import reporting
 from squadlab.home import home
 from squadlab.scheduling import ticker
 from squadlab.scheduling.restrictions import UNIT_VARIABLE
-from squadlab.workspace.disk import reporting
 
 _SERVICE = """\
 [Unit]

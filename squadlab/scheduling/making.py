@@ -10,6 +10,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from squadlab.errors import InvalidValueError
+from squadlab.files import lock
 from squadlab.home import private_folder
 from squadlab.scheduling import environment, notices, store, ticker
 from squadlab.scheduling.environment import SHELF
@@ -23,7 +24,6 @@ from squadlab.teams import defaults, documents
 from squadlab.teams.workspaces import Location
 from squadlab.values.options import DEFAULT_BUDGET
 from squadlab.values.team import Team, folded, unused
-from squadlab.workspace.disk import lock
 
 DEFAULT_TIME_LIMIT = 3600.0
 NOT_TICKING = (

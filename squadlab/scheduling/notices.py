@@ -50,7 +50,9 @@ def _apprise() -> Any:
     try:
         import apprise
     except ImportError:
-        raise ScheduleError("notify= needs apprise: pip install 'squadlab[notify]'") from None
+        raise ScheduleError(
+            "notify= needs apprise. In squadlab's folder: pip install '.[notify]'"
+        ) from None
     return apprise
 
 

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from squadlab.errors import InvalidValueError
+from squadlab.files import reporting
 from squadlab.home import private_folder
 from squadlab.journal.log import new_run_id
 from squadlab.scheduling.execution import Execution
@@ -14,7 +15,6 @@ from squadlab.scheduling.notebooks import Notebook
 from squadlab.scheduling.records import Order
 from squadlab.scheduling.work import notebook_work
 from squadlab.teams.workspaces import Location
-from squadlab.workspace.disk import reporting
 
 
 def run_notebook(

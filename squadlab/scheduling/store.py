@@ -7,13 +7,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from squadlab.errors import ScheduleError, SquadlabError, UnknownSquadError
+from squadlab.files import lock
 from squadlab.home import home
 from squadlab.scheduling.environment import SHELF
 from squadlab.scheduling.execution import RECORD, Execution
 from squadlab.scheduling.records import Firing, Schedule
 from squadlab.scheduling.work import SquadWork
 from squadlab.teams import documents
-from squadlab.workspace.disk import lock
 
 FILE = "schedule.json"
 SQUAD_DELETED = "its squad was deleted"

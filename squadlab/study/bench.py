@@ -23,10 +23,10 @@ from squadlab.study.cases import read_cases
 from squadlab.study.material import Freezer
 from squadlab.study.setting import Setting, split_options
 from squadlab.study.trials import trials_frame
-from squadlab.values.value import Value
+from squadlab.values.value import Arguments
 
 
-class Limits(Value):
+class Limits(Arguments):
     budget: float = Field(gt=0, allow_inf_nan=False)
     trial_budget: float | None = Field(gt=0, allow_inf_nan=False)
     repeats: int = Field(ge=1, le=1000)

@@ -16,7 +16,7 @@ from squadlab.errors import InvalidValueError
 from squadlab.values.agent import Text
 from squadlab.values.model import ModelSpec
 from squadlab.values.value import Value
-from squadlab.workspace.disk import relative
+from squadlab.workspace.paths import relative
 
 if TYPE_CHECKING:
     from squadlab.study.sheets import Rows, Sheet

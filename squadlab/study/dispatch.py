@@ -13,11 +13,11 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from squadlab.errors import RunError
+from squadlab.files import lock
 from squadlab.study import ledger, workers
 from squadlab.study.attempt import Attempt
 from squadlab.study.bench import Bench, Trial
 from squadlab.study.scoring import judge_ceiling
-from squadlab.workspace import disk
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
@@ -147,12 +147,12 @@ class Dispatch:
 
 
 def _claim(trial: Trial) -> "BaseFileLock":
-    lock = disk.lock(ledger.path_of(trial.key).with_suffix(".lock"))
+    claim = lock(ledger.path_of(trial.key).with_suffix(".lock"))
     try:
-        lock.acquire(blocking=False)
+        claim.acquire(blocking=False)
         if ledger.load(trial.key).run == trial.entry.run:
-            return lock
-        lock.release()
+            return claim
+        claim.release()
     except TimeoutError:
         pass
     raise RunError("Another process is running the same trials. Call again when it has finished.")

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from squadlab.errors import InvalidValueError
+from squadlab.files import remove, reporting, scratch
 from squadlab.run.sameness import digest, is_our_page
 from squadlab.study.cases import Case, Content
 from squadlab.study.trials import COLUMNS
-from squadlab.workspace import disk
 from squadlab.workspace.git import Git
+from squadlab.workspace.paths import obstacle
 from squadlab.workspace.project import check_project, repository_root
 from squadlab.workspace.repository import Repository
 
@@ -34,8 +35,8 @@ class Material:
             with tarfile.open(fileobj=io.BytesIO(self.archive)) as archive:
                 archive.extractall(folder, filter="tar")
         for name in self.withheld:
-            if not disk.obstacle(folder, name):
-                disk.remove(folder / name)
+            if not obstacle(folder, name):
+                remove(folder / name)
         write_files(folder, self.files)
 
 
@@ -67,7 +68,7 @@ class Freezer:
 
     def freeze(self, case: Case) -> Frozen:
         project, archive = check_project(case.project), None
-        with disk.reporting(f"read the files of case {case.id}"):
+        with reporting(f"read the files of case {case.id}"):
             if project:
                 if (project, case.base) not in self._archives:
                     self._archives[project, case.base] = self._archived(project, case.base)
@@ -77,8 +78,8 @@ class Freezer:
 
     def _archived(self, project: Path, base: str | None) -> Path:
         """Named by its tree, so that the same files are the same case wherever they are."""
-        with disk.scratch(self._folder) as scratch:
-            files = scratch / "files"
+        with scratch(self._folder) as draft:
+            files = draft / "files"
             tree = (
                 _at_commit(project, base, files)
                 if base
@@ -91,9 +92,9 @@ class Freezer:
 
 def make_way(root: Path, name: str) -> Path:
     """The path, with whatever stood there or above it removed. No link is followed."""
-    if in_the_way := disk.obstacle(root, name):
-        disk.remove(root / in_the_way)
-    disk.remove(root / name)
+    if in_the_way := obstacle(root, name):
+        remove(root / in_the_way)
+    remove(root / name)
     (root / name).parent.mkdir(parents=True, exist_ok=True)
     return root / name
 
@@ -154,7 +155,7 @@ def _as_it_is(project: Path, without: Sequence[str], folder: Path) -> str:
     outputs = [path for path in folder.rglob("*") if _is_output(path)]
     without = [*without, *_inside(folder, outputs)]
     for name in without:
-        disk.remove(folder / name)
+        remove(folder / name)
     entries = Git.private(repository.git_dir).records("ls-tree", "-r", "-z", commit)
     return digest([entry for entry in entries if entry.partition("\t")[2] not in without])
 

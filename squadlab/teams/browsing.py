@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from squadlab.errors import InvalidValueError, WorkspaceError
+from squadlab.files import is_folder
 from squadlab.teams import workspaces
 
 LARGEST_READ = 2_000_000
@@ -37,7 +38,7 @@ class Files:
         root, place = self._locate(folder)
         try:
             entries = [
-                Entry(path.relative_to(root).as_posix(), _is_folder(path), path.lstat().st_size)
+                Entry(path.relative_to(root).as_posix(), is_folder(path), path.lstat().st_size)
                 for path in place.iterdir()
             ]
         except OSError as error:
@@ -64,10 +65,6 @@ class Files:
         if "\0" in path or not (place := Path(os.path.realpath(root / path))).is_relative_to(root):
             raise InvalidValueError(f"{path!r} is not inside the workspace {root}.")
         return root, place
-
-
-def _is_folder(path: Path) -> bool:
-    return not path.is_symlink() and path.is_dir()
 
 
 def _text(path: Path) -> str | None:

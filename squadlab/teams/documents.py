@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from squadlab.errors import InvalidValueError, WorkspaceError
-from squadlab.files import write_text
+from squadlab.errors import InvalidValueError
+from squadlab.files import lock, reporting, write_text
 from squadlab.home import home, private_folder
 from squadlab.values.value import explain
 
@@ -63,11 +63,7 @@ def write(path: Path, content: BaseModel | Mapping[str, Any]) -> Path:
 @contextmanager
 def editing(shelf: str) -> Iterator[Path]:
     """One of the home's folders, for this thread alone to change."""
-    from filelock import FileLock
-
-    try:
+    with reporting(f"change the {shelf} in {home()}"):
         folder = private_folder(shelf)
-        with FileLock(folder / ".lock"):
+        with lock(folder / ".lock"):
             yield folder
-    except OSError as error:
-        raise WorkspaceError(f"Cannot change the {shelf} in {home()}: {error}") from error

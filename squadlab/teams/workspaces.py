@@ -1,7 +1,6 @@
 """A saved squad's own folder: the rules for it, and how it is made and removed."""
 
 import os
-import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -103,7 +102,7 @@ def prepared(folder: Path) -> Iterator[bool]:
     except BaseException:
         for place in reversed(missing):
             with suppress(OSError):
-                _remove(place) if place.is_relative_to(folder / OWN) else _remove_bare(place)
+                files.remove(place) if place.is_relative_to(folder / OWN) else _remove_bare(place)
         raise
 
 
@@ -132,16 +131,9 @@ def clear(folder: Path, whole: bool) -> None:
     """Remove squadlab's own files, or the whole folder."""
     try:
         for place in [folder] if whole else [folder / OWN, folder / MANIFEST]:
-            _remove(place)
+            files.remove(place)
     except OSError as error:
         raise WorkspaceError(f"Cannot remove {error.filename}: {error.strerror}.") from error
-
-
-def _remove(place: Path) -> None:
-    if place.is_dir() and not place.is_symlink():
-        shutil.rmtree(place)
-    else:
-        place.unlink(missing_ok=True)
 
 
 def _remove_bare(place: Path) -> None:

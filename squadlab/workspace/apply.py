@@ -7,11 +7,12 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from squadlab.errors import ConflictError
+from squadlab.files import is_folder, scratch
 from squadlab.home import home
-from squadlab.workspace.disk import folders_of, is_folder, obstacle, scratch
 from squadlab.workspace.edits import EXECUTABLE, FILE, SYMLINK, Edit, Version
 from squadlab.workspace.exclusions import MAX_FILE_BYTES
 from squadlab.workspace.git import Git
+from squadlab.workspace.paths import folders_of, obstacle
 
 
 class _ClashError(Exception):

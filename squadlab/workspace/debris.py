@@ -4,7 +4,7 @@ import os
 import subprocess
 from pathlib import Path
 
-from squadlab.workspace.disk import is_folder, remove
+from squadlab.files import is_folder, remove
 
 _LOCKED_FOLDERS = "-type d ! -perm -700 -exec chmod u+rwx {} ;"
 _LOCKED_FILES = (

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from squadlab.errors import ConflictError, WorkspaceError
-from squadlab.workspace.disk import folders_of
 from squadlab.workspace.edits import SYMLINK, Edit, Version
 from squadlab.workspace.git import IDENTITY, Git
+from squadlab.workspace.paths import folders_of
 from squadlab.workspace.project import SUBMODULE
 
 _UNCOMMITTED = (

@@ -5,7 +5,7 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from squadlab.workspace.disk import lock, remove, scratch
+from squadlab.files import lock, remove, scratch
 from squadlab.workspace.git import Git
 from squadlab.workspace.pool import Slot
 

@@ -6,8 +6,8 @@ from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from squadlab.files import lock, remove
 from squadlab.workspace.debris import wipe
-from squadlab.workspace.disk import lock, remove
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock

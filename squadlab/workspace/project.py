@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from squadlab.errors import InvalidValueError, WorkspaceError
+from squadlab.files import is_folder
 from squadlab.home import home
-from squadlab.workspace.disk import is_folder, obstacle
 from squadlab.workspace.exclusions import ALWAYS_IGNORED
 from squadlab.workspace.git import NO_GIT, Git
+from squadlab.workspace.paths import obstacle
 
 SUBMODULE = "160000"
 

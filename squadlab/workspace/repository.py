@@ -10,13 +10,14 @@ from functools import lru_cache
 from pathlib import Path
 
 from squadlab.errors import InvalidValueError, WorkspaceError
+from squadlab.files import lock, reporting, scratch
 from squadlab.home import home, private_folder
 from squadlab.values.change import Change
-from squadlab.workspace import disk
 from squadlab.workspace.branches import branch_name, slug
 from squadlab.workspace.edits import Edit, change_between, diff_between, edits_between
 from squadlab.workspace.exclusions import ALWAYS_IGNORED
 from squadlab.workspace.git import Git, require_version
+from squadlab.workspace.paths import relative
 from squadlab.workspace.pool import take_slot
 from squadlab.workspace.project import check_project, repository_root
 from squadlab.workspace.snapshot import Snapshot, head_at, take_snapshot
@@ -57,7 +58,7 @@ class Repository:
             name = f"{slug(self.project.name)[:30]}-{digest}"
         self.git_dir = home() / "projects" / name / "git"
 
-    @disk.reporting("take a snapshot")
+    @reporting("take a snapshot")
     def snapshot(self) -> Snapshot:
         return take_snapshot(self.project, self._git().folder)
 
@@ -65,9 +66,9 @@ class Repository:
         return _files(self._git().folder, _id(commit))
 
     def read(self, commit: str, path: str) -> bytes:
-        return self._git().run("cat-file", "blob", f"{_id(commit)}:{disk.relative(path)}")
+        return self._git().run("cat-file", "blob", f"{_id(commit)}:{relative(path)}")
 
-    @disk.reporting("lease a worktree")
+    @reporting("lease a worktree")
     def lease(self, commit: str) -> Worktree:
         """A clean checkout of `commit`, ours alone until it is released or the process ends."""
         git = self._git()
@@ -91,7 +92,7 @@ class Repository:
             conflicts.update(clashing)
         return Merge(merged, tuple(sorted(conflicts)))
 
-    @disk.reporting("compare two commits")
+    @reporting("compare two commits")
     def change(self, base: str, commit: str) -> Change:
         return change_between(self._git(), _id(base), _id(commit))
 
@@ -108,20 +109,20 @@ class Repository:
         feed = "".join(f"delete {ref}\n" for ref in refs.split("\n") if ref)
         git.run("update-ref", "--stdin", feed=os.fsencode(feed))
 
-    @disk.reporting("check out the result")
+    @reporting("check out the result")
     def checkout(self, commit: str, folder: Path) -> None:
         """Fill `folder` with the commit's plain files. It replaces only an earlier checkout."""
         git_dir, folder = self._git().folder, folder.resolve()
         record = git_dir.parent / "checkouts" / slug(str(folder))
         record.parent.mkdir(exist_ok=True)
-        with disk.lock(git_dir.parent / "checkout.lock"):
+        with lock(git_dir.parent / "checkout.lock"):
             if folder.exists() and any(folder.iterdir()):
                 if not record.exists():
                     raise WorkspaceError(f"{folder} already holds files. Choose an empty folder.")
                 if record.read_text() == commit:
                     return
             folder.parent.mkdir(parents=True, exist_ok=True)
-            with disk.scratch(folder.parent) as draft:
+            with scratch(folder.parent) as draft:
                 (draft / "new").mkdir()
                 git = Git.private(git_dir, draft / "new").with_index(draft / "index")
                 git.run("read-tree", "--reset", "-u", _id(commit))
@@ -130,17 +131,17 @@ class Repository:
                 record.write_text(commit)
                 (draft / "new").rename(folder)
 
-    @disk.reporting("apply the result")
+    @reporting("apply the result")
     def apply(self, snapshot: Snapshot | str, commit: str) -> list[str]:
         """Write the changes from `snapshot` to `commit` into the project. Returns their paths."""
         from squadlab.workspace.apply import apply_edits
 
         project, git = self._existing_project(), self._git()
         edits = edits_between(git, _id(snapshot), _id(commit))
-        with disk.lock(git.folder.parent / "project.lock"):
+        with lock(git.folder.parent / "project.lock"):
             return apply_edits(git, project, edits)
 
-    @disk.reporting("create the branch")
+    @reporting("create the branch")
     def export(self, snapshot: Snapshot | str, commit: str, branch: str, message: str) -> bool:
         """Create `branch` in the user's repository. False if the project is in none."""
         from squadlab.workspace.export import Export
@@ -153,7 +154,7 @@ class Repository:
             for edit in edits_between(git, _id(snapshot), _id(commit))
         ]
         ours = git.folder.parent
-        with disk.lock(ours / "project.lock"), disk.scratch(ours) as folder:
+        with lock(ours / "project.lock"), scratch(ours) as folder:
             export = Export(root, head_at(git, _id(snapshot)), folder / "index")
             export.create(branch, edits, message)
         return True
@@ -167,7 +168,7 @@ class Repository:
 
     def _git(self) -> Git:
         require_version(shutil.which("git"))
-        with disk.reporting(f"create {self.git_dir}"):
+        with reporting(f"create {self.git_dir}"):
             if not self.git_dir.exists():
                 _create(self.git_dir)
         return Git.private(self.git_dir)
@@ -177,7 +178,7 @@ def _create(git_dir: Path) -> None:
     ours = git_dir.parent
     private_folder("projects")
     ours.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with disk.lock(ours / "create.lock"), disk.scratch(ours) as folder:
+    with lock(ours / "create.lock"), scratch(ours) as folder:
         if git_dir.exists():
             return
         draft = folder / "git"

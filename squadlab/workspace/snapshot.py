@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from squadlab.errors import WorkspaceError
+from squadlab.files import lock, scratch
 from squadlab.home import home
-from squadlab.workspace.disk import folders_of, lock, scratch
 from squadlab.workspace.exclusions import IGNORED, NO_FILE, OWN_DATA, reason_in_name
 from squadlab.workspace.git import Git
+from squadlab.workspace.paths import folders_of
 from squadlab.workspace.project import Listing, head_of, list_project, repository_root
 from squadlab.workspace.staging import PACK_FROM, examine, stage
 

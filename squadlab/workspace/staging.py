@@ -8,9 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 
-from squadlab.workspace.disk import obstacle
 from squadlab.workspace.exclusions import NO_FILE, reason_on_disk
 from squadlab.workspace.git import Git, joined
+from squadlab.workspace.paths import obstacle
 
 PACK_FROM = 200
 _WORKERS = min(os.cpu_count() or 1, 8)

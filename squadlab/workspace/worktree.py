@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from squadlab.errors import InvalidValueError, WorkspaceError
-from squadlab.workspace import disk
+from squadlab.files import is_folder, remove, reporting, scratch
 from squadlab.workspace.debris import unlock_and_find_debris, wipe
 from squadlab.workspace.exclusions import (
     ALWAYS_IGNORED,
@@ -20,6 +20,7 @@ from squadlab.workspace.exclusions import (
 )
 from squadlab.workspace.git import Git, joined
 from squadlab.workspace.history import History
+from squadlab.workspace.paths import folders_of, obstacle, relative
 from squadlab.workspace.pool import Slot
 from squadlab.workspace.project import literal_pattern
 from squadlab.workspace.search import search_files
@@ -60,7 +61,7 @@ class Worktree:
                     reasons[path] = None
                 if keys and not reasons[path] and self._gains_a_key(path, keys):
                     reasons[path] = HOLDS_A_KEY
-            above_forced = {f"{name}/" for path in forced for name in disk.folders_of(path)}
+            above_forced = {f"{name}/" for path in forced for name in folders_of(path)}
             self.left_behind = {
                 path: reason
                 for path, reason in sorted((passed_over | reasons).items())
@@ -92,12 +93,12 @@ class Worktree:
         with self._using("clean"):
             for path in unlock_and_find_debris(self.path):
                 if not self._is_kept(path):
-                    disk.remove(self.path / path)
+                    remove(self.path / path)
             kept = [f"--exclude={literal_pattern(path)}" for path in self._kept]
             if self._git.attempt("clean", "-ffdxq", *kept).returncode:
                 # Git gives up on a path that is longer than the system allows.
                 left = self._git.records("ls-files", "-z", "--others", "--directory", *kept)
-                above_kept = {f"{name}/" for path in self._kept for name in disk.folders_of(path)}
+                above_kept = {f"{name}/" for path in self._kept for name in folders_of(path)}
                 for path in set(left) - above_kept:
                     wipe(self.path / path)
             self._restore_tracked()
@@ -119,14 +120,14 @@ class Worktree:
             self._keep(self._git.records("ls-files", "-z", "--others", "--directory"))
             self._restore_tracked()
 
-    def link(self, relative: str, target: Path) -> None:
+    def link(self, path: str, target: Path) -> None:
         """Add a symlink that is never committed and lasts as long as the lease."""
-        name = disk.relative(relative)
+        name = relative(path)
         with self._using(f"link {name} into"):
             taken = self._git.records("--literal-pathspecs", "ls-files", "-z", "--", name or ".")
-            if taken or not name or ".git" in name.split("/") or disk.obstacle(self.path, name):
+            if taken or not name or ".git" in name.split("/") or obstacle(self.path, name):
                 raise InvalidValueError(
-                    f"The input {relative!r} clashes with the project's files. Rename it."
+                    f"The input {path!r} clashes with the project's files. Rename it."
                 )
             self._make_link(name, target.absolute())
             self._links[name] = target.absolute()
@@ -143,9 +144,9 @@ class Worktree:
 
     def search(self, pattern: str, path: str = "", limit: int = 200) -> list[str]:
         """Lines of `files()` under `path` that match, each as "path:line:text"."""
-        inside = disk.relative(path)
+        inside = relative(path)
         files = [f for f in self.files() if not inside or f"{f}/".startswith(f"{inside}/")]
-        with disk.reporting(f"search {self.path}"), disk.scratch(self.path.parent) as folder:
+        with reporting(f"search {self.path}"), scratch(self.path.parent) as folder:
             return search_files(self._git.with_index(folder / "index"), files, pattern, limit)
 
     def release(self) -> None:
@@ -155,7 +156,7 @@ class Worktree:
 
     @contextmanager
     def _using(self, step: str) -> Iterator[None]:
-        with self._turn, disk.reporting(f"{step} the worktree {self.path}"):
+        with self._turn, reporting(f"{step} the worktree {self.path}"):
             if not self._slot.lock.is_locked:
                 raise WorkspaceError(f"The worktree {self.path} was released. Lease another.")
             yield
@@ -193,13 +194,13 @@ class Worktree:
         self._slot.write("kept", "".join(f"{literal_pattern(path)}\n" for path in self._kept))
 
     def _is_kept(self, path: str) -> bool:
-        return bool(self._kept) and not self._kept.isdisjoint([path, *disk.folders_of(path)])
+        return bool(self._kept) and not self._kept.isdisjoint([path, *folders_of(path)])
 
     def _make_link(self, name: str, target: Path) -> None:
         link = self.path / name
-        if blocker := disk.obstacle(self.path, name):
-            disk.remove(self.path / blocker)
-        disk.remove(link)
+        if blocker := obstacle(self.path, name):
+            remove(self.path / blocker)
+        remove(link)
         link.parent.mkdir(parents=True, exist_ok=True)
         link.symlink_to(target)
 
@@ -226,17 +227,17 @@ class Worktree:
         debris = unlock_and_find_debris(self.path)
         for path in debris:
             if ".git" in path and (self.path / path).is_fifo():
-                disk.remove(self.path / path)
+                remove(self.path / path)
         nested = {f"./{path.removesuffix('/.git')}" for path in debris if path.endswith("/.git")}
         if nested:
             feed = joined(nested)
             ignored = self._git.records("check-ignore", "-z", "--stdin", feed=feed, ok=(0, 1))
             for folder in nested.difference(ignored):
-                disk.remove(self.path / folder / ".git")
+                remove(self.path / folder / ".git")
 
     def _expanded(self, force: Iterable[str]) -> set[str]:
-        paths = {disk.relative(path) for path in force} - {""}
-        if folders := [path for path in paths if disk.is_folder(self.path / path)]:
+        paths = {relative(path) for path in force} - {""}
+        if folders := [path for path in paths if is_folder(self.path / path)]:
             options = ("-z", "--others", *(f"-x{pattern}" for pattern in ALWAYS_IGNORED))
             inside = self._git.records("--literal-pathspecs", "ls-files", *options, "--", *folders)
             paths.update(path for path in inside if not reason_in_name(path))
@@ -244,5 +245,5 @@ class Worktree:
             path
             for path in paths
             if reason_in_name(path) in (None, SECRET)
-            and self._links.keys().isdisjoint([path, *disk.folders_of(path)])
+            and self._links.keys().isdisjoint([path, *folders_of(path)])
         }

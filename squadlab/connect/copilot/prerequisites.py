@@ -12,8 +12,9 @@ from squadlab.connect.trackers.api import Api
 from squadlab.connect.trackers.links import Repo, repo_of
 from squadlab.connect.trackers.sites import ASSIGN_TOKEN, assigning_site
 from squadlab.errors import InvalidValueError, TrackerError, WorkspaceError
+from squadlab.files import reporting
 from squadlab.values.copilot import LABEL
-from squadlab.workspace import disk
+from squadlab.workspace.paths import obstacle
 
 WORKFLOW = ".github/workflows/squad-copilot.yml"
 SETUP_STEPS = ".github/workflows/copilot-setup-steps.yml"
@@ -36,11 +37,11 @@ _FOR_THE_WORKFLOW = {
 }
 
 
-@disk.reporting("write the workflow")
+@reporting("write the workflow")
 def write_workflow(root: Path) -> bool:
     """False if the repository has one with other content, which is left as it is."""
     text, path = files(__package__).joinpath("workflow.yml").read_bytes(), root / WORKFLOW
-    if blocked := disk.obstacle(root, WORKFLOW) or (path.is_symlink() and WORKFLOW):
+    if blocked := obstacle(root, WORKFLOW) or (path.is_symlink() and WORKFLOW):
         raise WorkspaceError(f"Cannot write the workflow: {blocked} is a link or a file. Move it.")
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -40,8 +40,8 @@ def validate(model: ModelSpec) -> None:
     """Refuse a model that cannot work, without loading anything or using the network."""
     if not all(map(importlib.util.find_spec, ("mistralrs", "huggingface_hub"))):
         raise InvalidValueError(
-            f"{model.id} needs the embedded runtime: pip install 'squadlab[local]'. "
-            "Or set a provider's key, or SQUADLAB_MODEL."
+            f"{model.id} needs the embedded runtime. In squadlab's folder: "
+            "pip install '.[local]'. Or set a provider's key, or SQUADLAB_MODEL."
         )
     folder = _folder(model)
     if folder is None and not HUB_ID.fullmatch(model.name):

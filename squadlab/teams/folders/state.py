@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from squadlab import files
 from squadlab.errors import InvalidValueError, WorkspaceError
+from squadlab.files import lock, reporting, write_text
 from squadlab.home import private_folder
 from squadlab.teams.workspaces import Location
 
@@ -18,14 +18,6 @@ FOLDER_NAMES = (".squad", ".ai-team")
 VERSION = 1
 
 Json = dict[str, Any]
-
-
-@contextmanager
-def reporting(step: str, path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise WorkspaceError(f"Cannot {step} {path}: {error.strerror or error}.") from error
 
 
 def mapping(value: object) -> Json:
@@ -53,11 +45,11 @@ class StateFolder:
 
     def names_in(self, folder: str) -> list[str]:
         path = self._inside(folder)
-        with reporting("list", self.root / folder):
+        with reporting(f"list {self.root / folder}"):
             return sorted(p.name for p in path.iterdir()) if path and path.is_dir() else []
 
     def content(self, name: str) -> bytes:
-        with reporting("read", self.root / name):
+        with reporting(f"read {self.root / name}"):
             return path.read_bytes() if (path := self.file(name)) else b""
 
     def text(self, name: str) -> str:
@@ -91,14 +83,14 @@ class StateFolder:
         old = self.content(name)
         text = text.replace("\r\n", "\n").replace("\n", "\r\n" if b"\r\n" in old else "\n")
         if text.encode(errors="replace") != old:
-            with reporting("write", self.root / name):
+            with reporting(f"write {self.root / name}"):
                 path = self._writable(name)
                 mode = path.stat().st_mode if path.exists() else 0o600
-                files.write_text(path, text).chmod(mode)
+                write_text(path, text).chmod(mode)
 
     def append(self, name: str, text: str) -> None:
         """Add lines in one write, in the file's line ending. The time is the same at any size."""
-        with reporting("append to", self.root / name):
+        with reporting(f"append to {self.root / name}"):
             path = self._writable(name)
             with open(path, "a+b", opener=lambda at, flags: os.open(at, flags, 0o600)) as file:
                 file.seek(max(0, file.tell() - 1024))
@@ -110,16 +102,14 @@ class StateFolder:
     @contextmanager
     def locked(self, part: str) -> Iterator[None]:
         """Excludes threads and processes. The lock's file stays out of the user's repository."""
-        from filelock import FileLock
-
         key = hashlib.sha256(os.fsencode(self.root / part)).hexdigest()[:32]
-        with reporting("lock", self.root):
-            lock = FileLock(private_folder("locks") / key)
-            lock.acquire(poll_interval=0.005)
+        with reporting(f"lock {self.root}"):
+            held = lock(private_folder("locks") / key)
+            held.acquire(poll_interval=0.005)
         try:
             yield
         finally:
-            lock.release()
+            held.release()
 
     def _inside(self, name: str) -> Path | None:
         path = Path(os.path.realpath(self.root / name))

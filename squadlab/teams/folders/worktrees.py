@@ -7,8 +7,9 @@ from itertools import count
 from pathlib import Path
 
 from squadlab.errors import WorkspaceError
+from squadlab.files import reporting
 from squadlab.teams.folders.roster import TEAM
-from squadlab.teams.folders.state import FOLDER_NAMES, StateFolder, reporting
+from squadlab.teams.folders.state import FOLDER_NAMES, StateFolder
 from squadlab.teams.workspaces import Location
 
 APPEND_ONLY = ("decisions.md", "agents/*/history.md", "log/**", "orchestration-log/**")
@@ -35,7 +36,7 @@ def share(worktree: Location) -> Path | None:
         return None
     places = (link.with_name(f"{link.name}.before-sharing-{n}") for n in count(1))
     aside = next(p for p in places if not os.path.lexists(p)) if os.path.lexists(link) else None
-    with reporting("link", link), tempfile.TemporaryDirectory(dir=link.parent) as scratch:
+    with reporting(f"link {link}"), tempfile.TemporaryDirectory(dir=link.parent) as scratch:
         draft = Path(scratch, "link")
         draft.symlink_to(os.path.relpath(main, link.parent), target_is_directory=True)
         if aside:
@@ -48,7 +49,7 @@ def separate(worktree: Location) -> Path:
     """Give a worktree a `.squad` of its own: a copy of the main checkout's, unless it has one."""
     own, main = _team_folders(worktree)
     if own.is_symlink() or not own.exists():
-        with reporting("copy to", own), tempfile.TemporaryDirectory(dir=own.parent) as scratch:
+        with reporting(f"copy to {own}"), tempfile.TemporaryDirectory(dir=own.parent) as scratch:
             draft = shutil.copytree(main, Path(scratch, "copy"), symlinks=True)
             own.unlink(missing_ok=True)
             draft.rename(own)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from squadlab.teams.folders.state import reporting
+from squadlab.files import reporting
 
 GAP = "\n[…]\n"
 _LONGEST_LINE = 1 << 16
@@ -23,7 +23,7 @@ class Hit(NamedTuple):
 
 
 def _span(path: Path, start: int, length: int) -> str:
-    with reporting("read", path), path.open("rb") as file:
+    with reporting(f"read {path}"), path.open("rb") as file:
         file.seek(start)
         return file.read(length).decode("utf-8-sig", "ignore").replace("\r\n", "\n")
 
@@ -55,7 +55,7 @@ def page(path: Path, number: int, limit: int) -> str:
 
 def _boundary(path: Path, position: int) -> int:
     """The first place from `position` on that is not inside a character."""
-    with reporting("read", path), path.open("rb") as file:
+    with reporting(f"read {path}"), path.open("rb") as file:
         file.seek(position)
         ahead = file.read(3)
     return position + len(ahead) - len(ahead.lstrip(bytes(range(0x80, 0xC0))))
@@ -84,7 +84,7 @@ def _lines(path: Path) -> Iterator[tuple[int, str, str]]:
     """Each line with its number and its entry's author. A heading waits for its byline."""
     number, author = 1, ""
     waiting: list[tuple[int, str]] = []
-    with reporting("read", path), path.open(encoding="utf-8-sig", errors="replace") as file:
+    with reporting(f"read {path}"), path.open(encoding="utf-8-sig", errors="replace") as file:
         while line := file.readline(_LONGEST_LINE):
             if line.startswith(("# ", "## ", "### ")):
                 yield from ((*earlier, author) for earlier in waiting)
