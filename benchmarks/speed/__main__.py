@@ -5,13 +5,23 @@ import sys
 import tempfile
 
 from benchmarks.speed.against_agno import overhead, start_up
+from benchmarks.speed.features import features
 from benchmarks.speed.history import growth, history
 from benchmarks.speed.plans import critical_path, prompts
 from benchmarks.speed.worktrees import worktrees
 
 MEASUREMENTS = {
     measure.__name__: measure
-    for measure in (overhead, critical_path, start_up, worktrees, prompts, growth, history)
+    for measure in (
+        overhead,
+        critical_path,
+        start_up,
+        worktrees,
+        prompts,
+        growth,
+        history,
+        features,
+    )
 }
 
 os.environ |= {"AGNO_TELEMETRY": "false", "HF_HUB_DISABLE_TELEMETRY": "1"}

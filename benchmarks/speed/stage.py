@@ -1,4 +1,4 @@
-"""What the measurements share: the server, a squad on it, and a child process."""
+"""What the measurements share: the server, a squad on it, a child process and git."""
 
 import json
 import subprocess
@@ -52,3 +52,8 @@ def child(python: str, *arguments: object) -> Any:
     """Run Python, and read the JSON that it prints."""
     command = [python, *map(str, arguments)]
     return json.loads(subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, check=True).stdout)
+
+
+def git(folder: Path, *arguments: str) -> None:
+    identity = ("-c", "user.name=bench", "-c", "user.email=bench@example.org", "-c", "gc.auto=0")
+    subprocess.run(["git", "-C", folder, *identity, *arguments], check=True)

@@ -2,7 +2,6 @@
 
 import os
 import random
-import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
@@ -10,6 +9,7 @@ from pathlib import Path
 from statistics import median
 
 import squadlab as sl
+from benchmarks.speed.stage import git
 from squadlab.testing import ScriptedModel, Turn, call
 
 TASKS = 12
@@ -47,7 +47,7 @@ def _plain_worktrees(project: Path, folder: Path) -> float:
     os.sync()
     began = time.perf_counter()
     for number in range(TASKS):
-        _git(project, "worktree", "add", "-q", "--detach", f"{folder}/{number}")
+        git(project, "worktree", "add", "-q", "--detach", f"{folder}/{number}")
     return time.perf_counter() - began
 
 
@@ -75,10 +75,5 @@ def _repository(folder: Path) -> Path:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text("".join(f"value_{n} = {chance.random()}\n" for n in range(320)))
     for step in (("init", "-q"), ("add", "-A"), ("commit", "-qm", "Start")):
-        _git(folder, *step)
+        git(folder, *step)
     return folder
-
-
-def _git(folder: Path, *arguments: str) -> None:
-    identity = ("-c", "user.name=bench", "-c", "user.email=bench@example.org", "-c", "gc.auto=0")
-    subprocess.run(["git", "-C", folder, *identity, *arguments], check=True)
