@@ -1,10 +1,11 @@
 """A result as a branch in the user's repository. Only objects and that branch are written."""
 
+import os
 from pathlib import Path
 
 from squadlab.errors import ConflictError, WorkspaceError
 from squadlab.workspace.edits import SYMLINK, Edit, Version
-from squadlab.workspace.git import IDENTITY, Git
+from squadlab.workspace.git import IDENTITY, Git, joined
 from squadlab.workspace.paths import folders_of
 from squadlab.workspace.project import SUBMODULE
 
@@ -12,6 +13,7 @@ _UNCOMMITTED = (
     "Carry uncommitted changes\n\n"
     "The squad started from these versions of the files that it went on to change."
 )
+_CONVERTING = ("filter", "ident", "working-tree-encoding")
 _SETTINGS = {
     "core.splitIndex": "false",
     "core.sparseCheckout": "false",
@@ -31,7 +33,7 @@ def as_user(root: Path, index: Path) -> Git:
 
 
 class Export:
-    """Commits on top of `head`, built in an index of our own."""
+    """Commits on top of `head`, built in an index that has a scratch folder to itself."""
 
     def __init__(self, root: Path, head: str | None, index: Path) -> None:
         git = as_user(root, index)
@@ -41,7 +43,7 @@ class Export:
                 "Fetch it again, or use apply()."
             )
         git.run("read-tree", head or "--empty")
-        self._git, self._head = git, head
+        self._git, self._head, self._scratch = git, head, index.parent
         self._tree = self._write_tree()
         listed = (record.split("\t", 1) for record in git.records("ls-files", "-z", "--stage"))
         self._entries = {path: details.split()[:2] for details, path in listed}
@@ -76,8 +78,9 @@ class Export:
     def _tree_with(self, versions: list[tuple[Edit, Version | None]]) -> str:
         nothing = "0" * len(self._tree)
         gone = [("0", nothing, edit.path) for edit, version in versions if version is None]
+        blobs = self._store_all({edit.path: version for edit, version in versions if version})
         there = [
-            (self._mode(edit, version), self._store(edit.path, version), edit.path)
+            (self._mode(edit, version), blobs[edit.path], edit.path)
             for edit, version in versions
             if version
         ]
@@ -93,6 +96,23 @@ class Export:
         unchanged = edit.old and edit.old.mode == version.mode
         regular = {committed, version.mode}.isdisjoint({SYMLINK, SUBMODULE})
         return committed if unchanged and regular else version.mode
+
+    def _store_all(self, versions: dict[str, Version]) -> dict[str, str]:
+        """Blobs by path. One process stores all that git would not convert."""
+        if not versions:
+            return {}
+        said = self._git.records("check-attr", "-z", "--stdin", *_CONVERTING, feed=joined(versions))
+        settings = zip(said[::3], said[2::3], strict=True)
+        converted = {path for path, value in settings if value not in ("unspecified", "unset")}
+        converted |= {path for path, version in versions.items() if b"\r\n" in version.content}
+        plain = [path for path in versions if path not in converted]
+        drafts = [self._scratch / str(number) for number in range(len(plain))]
+        for path, draft in zip(plain, drafts, strict=True):
+            draft.write_bytes(versions[path].content)
+        feed = os.fsencode("".join(f"{draft}\n" for draft in drafts))
+        blobs = self._git.line("hash-object", "-w", "--no-filters", "--stdin-paths", feed=feed)
+        stored = dict(zip(plain, blobs.split(), strict=True))
+        return stored | {path: self._store(path, versions[path]) for path in converted}
 
     def _store(self, path: str, version: Version) -> str:
         raw = version.mode == SYMLINK or (b"\r\n" in version.content and self._keeps_crlf(path))

@@ -82,6 +82,15 @@ def test_files_are_stored_as_their_git_add_would_store_them(tmp_path):
     assert git(tmp_path, "rev-parse", f"{BRANCH}^{{tree}}") == git(tmp_path, "write-tree")
 
 
+def test_files_that_git_converts_and_those_it_does_not_can_share_a_result(tmp_path):
+    attributes = "*.id ident\n*.wide working-tree-encoding=ISO-8859-1\n*.txt text\n"
+    committed(tmp_path, {".gitattributes": attributes})
+    work = {"a.id": "$Id: old $\n", "b.wide": "é\n", "c.txt": "1\r\n", "d.txt": "2\n", "e": ""}
+    assert exported(tmp_path, work)
+    git(write(tmp_path, work), "add", "-A")
+    assert git(tmp_path, "rev-parse", f"{BRANCH}^{{tree}}") == git(tmp_path, "write-tree")
+
+
 def test_exporting_twice_is_harmless_but_their_branch_is_never_overwritten(tmp_path):
     committed(tmp_path, {"a": "1"})
     assert exported(tmp_path, {"a": "2"})
