@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 from markupsafe import escape
@@ -25,7 +25,14 @@ _PICTURE = re.compile(r'( src="data:image/[\w+]+;base64,[\w+/=]*")')
 
 def without_secrets(text: str, known: Collection[str] = ()) -> str:
     """No pattern can match a quote or an angle bracket, so markup stays whole."""
-    values = sorted({*known, *secret_values(os.environ.items())}, key=len, reverse=True)
+    return _without(text, _secrets(known))
+
+
+def _secrets(known: Collection[str] = ()) -> list[str]:
+    return sorted({*known, *secret_values(os.environ.items())}, key=len, reverse=True)
+
+
+def _without(text: str, values: list[str]) -> str:
     pieces = _PICTURE.split(text)  # An image's base64 can look like any key.
     pieces[::2] = [_hidden(piece, values) for piece in pieces[::2]]
     return "".join(pieces)
@@ -43,14 +50,25 @@ def by_name(name: str, value: str) -> str:
 
 
 def masked(html: str, project: str | None) -> str:
-    html = without_secrets(html)
+    return masker(project)(html)
+
+
+def masker(project: str | None) -> Callable[[str], str]:
+    """`masked` for many texts, with one look at the environment."""
+    secrets = _secrets()
     places = {Path.home(): "~", home(): "$SQUADLAB_HOME"}
     if project:
         places[Path(project)] = Path(project).name
-    for place in sorted(places, key=lambda path: -len(str(path))):
-        if place.name:
-            html = _shortened(html, str(escape(place)), str(escape(places[place])))
-    return html
+    longest_first = sorted(places, key=lambda path: -len(str(path)))
+    names = {str(escape(path)): str(escape(places[path])) for path in longest_first if path.name}
+
+    def mask(html: str) -> str:
+        html = _without(html, secrets)
+        for path, name in names.items():
+            html = _shortened(html, path, name) if path in html else html
+        return html
+
+    return mask
 
 
 def _shortened(html: str, path: str, name: str) -> str:

@@ -192,10 +192,12 @@ def _mask_for(project: str | None) -> Callable[[str, str], str]:
     """The report's masks, which work on HTML, for a field's name and plain text."""
     from markupsafe import Markup, escape
 
-    from squadlab.report.masking import by_name, masked
+    from squadlab.report.masking import by_name, masker
+
+    masked = masker(project)
 
     @functools.cache
     def mask(name: str, text: str) -> str:
-        return by_name(name, Markup(masked(str(escape(text)), project)).unescape())
+        return by_name(name, Markup(masked(str(escape(text)))).unescape())
 
     return mask
