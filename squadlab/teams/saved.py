@@ -106,6 +106,11 @@ def by_id(squad_id: str) -> Saved:
     )
 
 
+def means_a_folder(name: str) -> bool:
+    """Whether it is a path, such as `.`, and no saved squad's name."""
+    return (name.startswith(".") or os.sep in name) and not named(name)
+
+
 def free_name(name: str) -> str:
     return unused(name[:110], {folded(taken) for taken in squads()}, " ")
 
@@ -215,7 +220,7 @@ def _onboard(saved: Saved, old: Saved | None) -> None:
     if old and (names := saved.squad.renames_since(old.squad)):
         Casting(saved.own_folder).rename(old.squad.agents, names)
     Casting(saved.own_folder).name(saved.squad.agents)
-    memory = Memory(saved.own_folder)
+    memory = Memory(saved.own_folder).as_listed_now()
     for agent in saved.squad.agents:
         parts = (agent.personality, agent.backstory, agent.job and f"Job: {agent.job}")
         charter = "\n\n".join(filter(None, (*parts, agent.instructions)))

@@ -142,7 +142,7 @@ class Casting:
 
     def _record_renaming(self, old: Sequence[Agent], new: Sequence[Agent]) -> tuple[Agent, ...]:
         """Each new name is registered with the old one's folder, so that memory follows it."""
-        memory = Memory(self._state.root)
+        memory = Memory(self._state.root).as_listed_now()
         folders = {
             now.name: memory.folder_of(then.name).removeprefix("agents/")
             for then, now in zip(old, new, strict=True)

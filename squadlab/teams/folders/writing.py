@@ -43,9 +43,10 @@ def write_team(team: Team, path: Location, reachable: Reachable | None = None) -
         write_copilot(state, team.copilot)
         written = as_written(state, read_roster(state))
         state.write_json(EXTRAS, extras_for(wanted, written, state.json(EXTRAS)))
+        memory = Memory(folder).as_listed_now()
         for agent in team.agents:
             if agent.name not in stored.agents:
-                Memory(folder).onboard(agent.name, agent.role, project=team.name)
+                memory.onboard(agent.name, agent.role, project=team.name)
         if wanted.agents.keys() != stored.agents.keys():
             Casting(folder).name(team.agents)
     return folder
@@ -89,7 +90,7 @@ def _edited_roster(state: StateFolder, wanted: Fields, stored: Fields) -> str:
 
 
 def _with_rows(state: StateFolder, text: str, titles: dict[str, str]) -> str:
-    memory = Memory(state.root)
+    memory = Memory(state.root).as_listed_now()
     members = [
         Member(name, title, folder=memory.folder_of(name).removeprefix("agents/"))
         for name, title in titles.items()

@@ -1,7 +1,9 @@
 """What agents remember between runs: a history each, and the squad's decisions."""
 
+import copy
 from contextlib import suppress
 from datetime import UTC, datetime
+from typing import Self
 
 from squadlab.errors import InvalidValueError
 from squadlab.teams.folders.names import folder_name, unique_folder_name
@@ -31,6 +33,13 @@ class Memory:
 
     def __init__(self, folder: Location) -> None:
         self._state = StateFolder(folder)
+        self._pinned: dict[str, str] | None = None
+
+    def as_listed_now(self) -> Self:
+        """For a step over many agents: it reads the roster once, and not again for each."""
+        pinned = copy.copy(self)
+        pinned._pinned = self._listed()
+        return pinned
 
     def onboard(self, name: str, role: str, charter: str = "", project: str = "") -> None:
         """Write the agent's charter.md and history.md. A file that is there is left alone."""
@@ -107,6 +116,8 @@ class Memory:
 
     def _listed(self) -> dict[str, str]:
         """Folders by name: those that team.md gives, and those handed on in a recast."""
+        if self._pinned is not None:
+            return self._pinned
         listed, folders = {}, self._state.names_in("agents")
         with suppress(InvalidValueError):
             for entry in map(mapping, mapping(self._state.json(_REGISTRY).get("agents")).values()):
