@@ -9,7 +9,7 @@ import click
 
 from squadlab.cli import options
 from squadlab.cli.notebooks import report_on
-from squadlab.cli.printing import say, show_frame
+from squadlab.cli.printing import say, show_frame, show_rows
 from squadlab.errors import SquadlabError
 
 if TYPE_CHECKING:
@@ -71,12 +71,18 @@ def add(what: str, when: str, texts: list[tuple[str, str]], **terms: Any) -> Non
 @schedule.command("list")
 def list_() -> None:
     """List the schedules."""
-    from squadlab.scheduling import jobs, making, ticker
+    from squadlab.scheduling import making, store, tables, ticker
 
-    if (table := jobs.schedules()).empty:
+    if not (known := store.listing()):
         say("There are no schedules yet. Make one: squadlab schedule add")
         return
-    show_frame(table[["name", "when", "timezone", "next", "last_status", "paused"]])
+    columns = ("name", "when", "timezone", "next", "last_status", "paused")
+    lines = [list(columns)]
+    for one in known:
+        row = tables.row_of(one)
+        row["next"] = row["next"] and one.timing.spoken(row["next"])
+        lines.append([row[column] or "-" for column in columns])
+    show_rows(lines)
     if not ticker.is_ticking():
         say(making.NOT_TICKING, err=True)
 

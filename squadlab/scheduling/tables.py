@@ -1,7 +1,7 @@
 """Schedules and their histories as DataFrames."""
 
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from squadlab.frames.tables import COUNT, NUMBER, TEXT, TIME, Table
 from squadlab.scheduling import store
@@ -31,7 +31,7 @@ HISTORY = {
 
 
 def listing(schedules: Iterable[Schedule]) -> "pd.DataFrame":
-    return _frame(LISTING, map(_of_schedule, schedules))
+    return _frame(LISTING, map(row_of, schedules))
 
 
 def history(executions: Iterable[Execution], timezone: str) -> "pd.DataFrame":
@@ -47,7 +47,7 @@ def spreadsheet(frame: "pd.DataFrame") -> str:
     return frame.replace(formula, "'", regex=True).to_csv(index=False, lineterminator="\r\n")
 
 
-def _of_schedule(schedule: Schedule) -> dict[str, object]:
+def row_of(schedule: Schedule) -> dict[str, Any]:
     paused, last, work = store.why_paused(schedule), store.latest(schedule.id), schedule.order.work
     if isinstance(work, NotebookWork):
         runs: str | None = str(work.notebook)

@@ -145,6 +145,7 @@ def test_a_squad_is_followed_only_if_it_is_the_saved_one(fixers):
 def test_the_commands_manage_a_schedule(nightly):
     assert "07:00" in command("add", nightly, "weekdays 07:00", "-p", "day", "007")
     assert sl.load_schedule("nightly").schedule.order.work.parameters["day"].source == "'007'"
+    assert sl.load_schedule("nightly").next_in_words(1)[0] in command("list")
     command("pause", "nightly")
     assert "paused by you" in command("list")
     assert "next: " in command("resume", "nightly")

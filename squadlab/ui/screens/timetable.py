@@ -4,8 +4,10 @@ from pathlib import Path
 from typing import Any
 
 from squadlab.errors import InvalidValueError, SquadlabError
-from squadlab.scheduling.jobs import Job, load_schedule, schedules
+from squadlab.scheduling import store, tables
+from squadlab.scheduling.jobs import load_schedule
 from squadlab.scheduling.making import NOT_TICKING, draft
+from squadlab.scheduling.records import Schedule
 from squadlab.scheduling.ticker import is_ticking
 from squadlab.scheduling.timing import timing
 from squadlab.scheduling.work import SquadWork
@@ -25,10 +27,10 @@ PRESETS = {
 }
 
 
-def _in_words(job: Job) -> dict[str, str]:
-    work = job.schedule.order.work
+def _in_words(schedule: Schedule) -> dict[str, str]:
+    work = schedule.order.work
     does = work.objective if isinstance(work, SquadWork) else str(work.notebook)
-    return {"does": does, "next": job.next_in_words(1)[0]}
+    return {"does": does, "next": schedule.timing.next_in_words(1)[0]}
 
 
 class Timetable(Tab):
@@ -39,7 +41,7 @@ class Timetable(Tab):
 
     @property
     def listing(self) -> list[dict[str, Any]]:
-        return [row | _in_words(load_schedule(row["id"])) for row in records(schedules())]
+        return [tables.row_of(schedule) | _in_words(schedule) for schedule in store.listing()]
 
     @property
     def firings(self) -> list[dict[str, Any]]:
