@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from squadlab.engine import driver, preflight  # noqa: F401 (so that start() returns at once)
 from squadlab.errors import InvalidValueError, SquadlabError
 from squadlab.providers import catalog
 from squadlab.run.attention import shell
@@ -156,8 +157,7 @@ def chosen_squad(name: str | None, template: str | None, app: defaults.App) -> S
 
 def squad_called(name: str) -> Squad:
     """A saved squad, or else the `.squad/` team at a path such as `.`."""
-    is_path = name.startswith(".") or os.sep in name
-    return Squad.from_folder(name) if is_path and not saved.named(name) else Squad.load(name)
+    return Squad.from_folder(name) if saved.means_a_folder(name) else Squad.load(name)
 
 
 def _is_reachable(model: str) -> bool:

@@ -1,4 +1,4 @@
-"""Commands on saved squads, templates and the agent library."""
+"""Commands on saved squads, templates and the agent library. An `Ensemble` needs no engine."""
 
 import sys
 from collections.abc import Callable
@@ -10,7 +10,7 @@ from squadlab.cli import options
 from squadlab.cli.printing import say, show_rows
 
 if TYPE_CHECKING:
-    from squadlab.squad import Squad
+    from squadlab.teams.ensemble import Ensemble
 
 _APPS = click.Choice(["magic", "cli", "schedule"])
 _trust = click.option(
@@ -19,10 +19,15 @@ _trust = click.option(
 _workspace = click.option("--workspace", type=click.Path(resolve_path=True), help="Its own folder.")
 
 
-def _load(_: click.Context, __: click.Parameter, name: str) -> "Squad":
-    from squadlab.squad import squad_called
+def _load(_: click.Context, __: click.Parameter, name: str) -> "Ensemble":
+    from squadlab.teams import saved
+    from squadlab.teams.ensemble import Ensemble
 
-    return squad_called(name)
+    if not saved.means_a_folder(name):
+        return Ensemble.load(name)
+    from squadlab.squad import Squad
+
+    return Squad.from_folder(name)
 
 
 _squad = click.argument("squad", callback=_load)
@@ -57,19 +62,19 @@ def squads() -> None:
 @_workspace
 def new(name: str, template: str, workspace: str | None) -> None:
     """Save a new squad."""
-    from squadlab.squad import Squad
+    from squadlab.teams.ensemble import Ensemble
 
-    _describe(Squad.from_template(template).replace(name=name).save(workspace, overwrite=False))
+    _describe(Ensemble.from_template(template).replace(name=name).save(workspace, overwrite=False))
 
 
 @squads.command("show")
 @_squad
-def show(squad: "Squad") -> None:
+def show(squad: "Ensemble") -> None:
     """Print a squad's agents."""
     _describe(squad)
 
 
-def _describe(squad: "Squad") -> None:
+def _describe(squad: "Ensemble") -> None:
     say(f"{squad.name}: {squad.summary}\nWorkspace: {squad.workspace or 'none'}\n")
     show_rows(
         (one.name, one.role, getattr(one.model, "id", one.model), one.job) for one in squad.agents
@@ -79,7 +84,7 @@ def _describe(squad: "Squad") -> None:
 @squads.command("rename")
 @_squad
 @click.argument("name")
-def rename(squad: "Squad", name: str) -> None:
+def rename(squad: "Ensemble", name: str) -> None:
     """Rename a squad. It keeps its workspace, memory and schedules."""
     say(f"Renamed to {squad.rename(name).name}.")
 
@@ -88,7 +93,7 @@ def rename(squad: "Squad", name: str) -> None:
 @_squad
 @click.argument("name", required=False)
 @_workspace
-def duplicate(squad: "Squad", name: str | None, workspace: str | None) -> None:
+def duplicate(squad: "Ensemble", name: str | None, workspace: str | None) -> None:
     """Save a copy of a squad."""
     say(f"Saved {squad.duplicate(name, workspace).name}.")
 
@@ -96,7 +101,7 @@ def duplicate(squad: "Squad", name: str | None, workspace: str | None) -> None:
 @squads.command("move")
 @_squad
 @click.argument("workspace", type=click.Path(resolve_path=True))
-def move(squad: "Squad", workspace: str) -> None:
+def move(squad: "Ensemble", workspace: str) -> None:
     """Give a squad another workspace. Its memory goes with it."""
     say(f"The workspace is now {squad.save(workspace).workspace}")
 
@@ -104,7 +109,7 @@ def move(squad: "Squad", workspace: str) -> None:
 @squads.command("delete")
 @_squad
 @click.option("--everything", is_flag=True, help="Remove its workspace too, if squadlab made it.")
-def delete(squad: "Squad", everything: bool) -> None:
+def delete(squad: "Ensemble", everything: bool) -> None:
     """Delete a squad. Its runs are kept."""
     workspace = squad.workspace
     if everything and workspace and sys.stdin.isatty():
@@ -119,9 +124,9 @@ def delete(squad: "Squad", everything: bool) -> None:
 @_trust
 def import_workspace(folder: str, trust: bool) -> None:
     """Open or restore a workspace's squad, or start one around the folder."""
-    from squadlab.squad import Squad
+    from squadlab.teams.ensemble import Ensemble
 
-    _describe(Squad.from_workspace(folder, trust))
+    _describe(Ensemble.from_workspace(folder, trust))
 
 
 @squads.command("default")
@@ -129,11 +134,11 @@ def import_workspace(folder: str, trust: bool) -> None:
 @click.argument("squad", required=False)
 def default(app: Any, squad: str | None) -> None:
     """Print the squad that an app uses, or set it."""
-    import squadlab as sl
+    from squadlab.teams import defaults
 
     if squad:
-        sl.set_default_squad(app, squad)
-    say(sl.default_squad(app).name)
+        defaults.set_default_squad(app, squad)
+    say(defaults.default_team(app).name)
 
 
 @squads.command("restore-starter")
@@ -149,7 +154,7 @@ def restore_starter() -> None:
 @_squad
 @options.universe
 @click.option("--restore", "cast_id", metavar="CAST", help="Give back an earlier cast's names.")
-def recast(squad: "Squad", universe: str | None, cast_id: str | None) -> None:
+def recast(squad: "Ensemble", universe: str | None, cast_id: str | None) -> None:
     """Name a squad's agents anew."""
     squad = squad if squad.folder else squad.save()
     renamed = squad.restore_cast(cast_id) if cast_id else squad.recast(universe)
@@ -160,9 +165,11 @@ def recast(squad: "Squad", universe: str | None, cast_id: str | None) -> None:
 @squads.command("write")
 @_squad
 @click.argument("project", default=".")
-def write(squad: "Squad", project: str) -> None:
+def write(squad: "Ensemble", project: str) -> None:
     """Write a squad as a project's .squad/ folder."""
-    say(squad.to_folder(project))
+    from squadlab.squad import Squad
+
+    say(Squad.of(squad).to_folder(project))
 
 
 @_listing("templates")
@@ -177,7 +184,7 @@ def templates() -> None:
 @_squad
 @click.argument("name", required=False)
 @click.option("--category", default="custom", help="development, content, research or review.")
-def save_template(squad: "Squad", name: str | None, category: Any) -> None:
+def save_template(squad: "Ensemble", name: str | None, category: Any) -> None:
     """Make a template of a saved squad."""
     say(f"Saved the template {squad.save_as_template(name, category)}.")
 

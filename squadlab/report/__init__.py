@@ -1,16 +1,13 @@
-"""A run as HTML that needs no kernel, no script and no network."""
+"""A run as HTML that needs no kernel, no script and no network. Jinja loads on first use."""
 
 import os
 from collections.abc import Sequence
-from importlib.metadata import version
 from pathlib import Path
 
 from squadlab.errors import JournalError, RunError
 from squadlab.files import reporting
 from squadlab.journal.log import Journal
-from squadlab.report.markup import assemble, page_stylesheet, stylesheet, template
 from squadlab.report.masking import masked, without_secrets
-from squadlab.report.scene import parts
 from squadlab.report.viewpoint import Viewpoint
 
 __all__ = ["delivered", "fragment", "framed", "inset", "journal_if_stored", "page"]
@@ -26,6 +23,8 @@ def page(
 
 def fragment(journal: Journal) -> str:
     """The same view for a notebook's output. Its styles touch nothing outside it."""
+    from squadlab.report.markup import stylesheet, template
+
     return template("fragment").render(css=stylesheet(), body=_body(journal, Viewpoint("output")))
 
 
@@ -35,6 +34,10 @@ def inset(journal: Journal, *, transcripts: bool, diffs: bool) -> str:
 
 
 def framed(title: str, body: str, css: str = "") -> str:
+    from importlib.metadata import version
+
+    from squadlab.report.markup import page_stylesheet, template
+
     styles = page_stylesheet() + css
     return template("page").render(
         title=without_secrets(title), css=styles, body=body, version=version("squadlab")
@@ -60,6 +63,9 @@ def journal_if_stored(run_id: str) -> Journal | None:
 
 
 def _body(journal: Journal, viewpoint: Viewpoint) -> str:
+    from squadlab.report.markup import assemble
+    from squadlab.report.scene import parts
+
     with journal.lock:
         found = list(parts(journal, viewpoint))
     return masked(assemble(found), journal.state.options.project)

@@ -3,9 +3,10 @@
 import re
 import sys
 import threading
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from squadlab.journal.state import Question
+if TYPE_CHECKING:
+    from squadlab.journal.state import Question
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -33,7 +34,7 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda found: repr(found[0])[1:-1], text.replace("\r\n", "\n"))
 
 
-def prompt(question: Question) -> str | None:
+def prompt(question: "Question") -> str | None:
     """Ask through `input()`. `None` if the input has been closed."""
     numbered = {str(number): option for number, option in enumerate(question.options, 1)}
     lines = [f"{question.agent} asks: {question.text}"]

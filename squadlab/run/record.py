@@ -5,7 +5,6 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from squadlab.engine.output import build
 from squadlab.errors import InvalidValueError
 from squadlab.journal import outcome
 from squadlab.journal.events import EndedBy
@@ -61,6 +60,8 @@ class RunRecord:
 
         In a process that never had the class, it is the JSON data, for `Model.model_validate`.
         """
+        from squadlab.engine.output import build
+
         state = self._state
         wanted = state.options.output
         return None if not wanted or state.output is None else build(wanted, state.output)

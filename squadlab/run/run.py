@@ -1,4 +1,4 @@
-"""A run, and what can be made of it once it has ended."""
+"""A run, and what can be made of it once it has ended. Reading one does not load the engine."""
 
 import os
 import shutil
@@ -6,8 +6,6 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from squadlab.engine.preflight import Preflight
-from squadlab.engine.prompts import MORE_ROUNDS
 from squadlab.errors import InvalidValueError, RunError
 from squadlab.files import reporting
 from squadlab.journal import inbox
@@ -17,7 +15,6 @@ from squadlab.journal.log import Journal, new_run_id
 from squadlab.journal.state import RunState
 from squadlab.run import attention
 from squadlab.run.export import is_export, read_export, write_export
-from squadlab.run.inputs import Inputs
 from squadlab.run.result import Result, repository_of
 from squadlab.run.steering import LiveRun
 from squadlab.values.options import RunOptions
@@ -26,6 +23,8 @@ from squadlab.workspace.repository import branch_name
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from squadlab.run.inputs import Inputs
 
 
 def load_run(run_id: str | os.PathLike[str]) -> "Run":
@@ -47,7 +46,7 @@ class Run(LiveRun):
         options: RunOptions,
         attended: bool | None,
         run_id: str,
-        inputs: Inputs | None = None,
+        inputs: "Inputs | None" = None,
         revises: str | None = None,
     ) -> Self:
         run = cls._create(team, options, run_id, revises=revises)
@@ -58,6 +57,8 @@ class Run(LiveRun):
 
     @classmethod
     def _create(cls, team: Team, options: RunOptions, run_id: str, **origin: Any) -> Self:
+        from squadlab.engine.preflight import Preflight
+
         ready = Preflight(team, options)
         started = RunStarted(id=run_id, team=team, options=options, models=ready.models, **origin)
         return cls(Journal.create(started, ready.secrets))
@@ -111,6 +112,9 @@ class Run(LiveRun):
 
         `squad` hands back what is never stored: function tools, and keys given as values.
         """
+        from squadlab.engine.preflight import Preflight
+        from squadlab.engine.prompts import MORE_ROUNDS
+
         self.journal.claim()
         with self.journal.released_on_error():
             state = self.journal.state

@@ -1,16 +1,13 @@
 """What can be done to a run while it is live, from the process that drives it or another."""
 
-import asyncio
 import concurrent.futures
 import contextlib
 import math
 import time
 from collections.abc import Generator
 from functools import partial
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from squadlab.engine.driver import Driver
-from squadlab.engine.routes import targets
 from squadlab.errors import BaselineError, InvalidValueError, RunError
 from squadlab.journal import inbox
 from squadlab.journal.events import Directed
@@ -18,8 +15,10 @@ from squadlab.journal.log import Journal
 from squadlab.run import attention
 from squadlab.run.narration import Narrator
 from squadlab.run.record import RunRecord
-from squadlab.run.sameness import fingerprint
 from squadlab.values.team import Routing
+
+if TYPE_CHECKING:
+    from squadlab.engine.driver import Driver
 
 _POLL = 0.05
 
@@ -69,6 +68,8 @@ class LiveRun(RunRecord):
         return self._unless_it_never_began()
 
     def __await__(self) -> Generator[Any, None, Self]:
+        import asyncio
+
         async def waiting() -> Self:
             try:
                 while not self._ends_within(0):
@@ -91,6 +92,8 @@ class LiveRun(RunRecord):
 
     def direct(self, models: Routing | None = None, max_parallel: int | None = None) -> None:
         """From now on use this pace, or these models: by agent, role, task kind or "default"."""
+        from squadlab.engine.routes import targets
+
         team = self.journal.state.team
         if max_parallel is not None:
             team.replace(max_parallel=max_parallel)
@@ -112,6 +115,9 @@ class LiveRun(RunRecord):
             pass
 
     def _drive(self, attended: bool | None) -> Self:
+        from squadlab.engine.driver import Driver
+        from squadlab.run.sameness import fingerprint
+
         state = self.journal.state
         with self.journal.released_on_error():
             attended = attention.can_ask() if attended is None else attended

@@ -10,7 +10,6 @@ from squadlab.frames import runs
 from squadlab.report.words import counted
 from squadlab.run.run import load_run
 from squadlab.squad import Squad
-from squadlab.study.repricing import reprice
 from squadlab.ui.screens import source
 from squadlab.ui.screens.menu import served
 from squadlab.ui.screens.screen import Screen
@@ -54,6 +53,8 @@ class Picker(Screen):
     @property
     def arithmetic(self) -> tuple[float | None, float | None] | None:
         """What the last run cost, and what its tokens would cost with the changes."""
+        from squadlab.study.repricing import reprice
+
         if self.last_calls is None:
             return None
         calls = self.last_calls.dropna(subset="input_tokens")

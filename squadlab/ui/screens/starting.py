@@ -5,7 +5,7 @@ from typing import Any
 
 from squadlab.errors import InvalidValueError, SquadlabError
 from squadlab.squad import Squad
-from squadlab.teams.saved import Saved, find, free_name, listing, squads
+from squadlab.teams.saved import Saved, find, free_name, listing
 from squadlab.teams.templates import gallery
 from squadlab.ui.screens import source
 from squadlab.ui.screens.building import Builder, limits
@@ -32,12 +32,13 @@ class NewRun(Tab):
     def enter(self) -> None:
         templates = {f"template:{one.name}": one.squad for one in gallery()}
         self.ways = {key: templates.pop(key) for key in (f"template:{name}" for name in FIRST)}
+        kept = listing()
         self.others = {
-            "Saved squads": [(f"saved:{name}", name) for name in squads()],
+            "Saved squads": [(f"saved:{one.name}", one.name) for one in kept],
             "Templates": [(key, squad.name) for key, squad in templates.items()],
         }
         self.__dict__.pop("menu", None)  # The settings may have changed.
-        now = next((one for one in listing() if self._stored and one.id == self._stored.id), None)
+        now = next((one for one in kept if self._stored and one.id == self._stored.id), None)
         if now != self._stored:
             self._turn_to(f"saved:{now.name}" if now else f"template:{FIRST[0]}")
 
