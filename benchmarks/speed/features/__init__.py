@@ -6,7 +6,7 @@ import resource
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import redirect_stdout
+from contextlib import redirect_stderr
 from io import StringIO
 from pathlib import Path
 from unittest.mock import patch
@@ -14,7 +14,6 @@ from unittest.mock import patch
 from benchmarks.speed.features.steps import IN_PROCESS, IN_SUBPROCESS
 from benchmarks.speed.features.world import Step, World, reply
 from benchmarks.speed.stage import ROOT
-from squadlab.scheduling.ticker import mark_alive
 from squadlab.testing import ScriptedModel
 
 WARM_UP, SMALL, LARGE = 5, 20, 200
@@ -28,7 +27,8 @@ def features() -> Iterator[str]:
         keyed = {"ANTHROPIC_API_KEY": "none", "ANTHROPIC_BASE_URL": str(scripted.model.base_url)}
         with patch.dict(os.environ, keyed):
             sizes = (WARM_UP, SMALL, LARGE)
-            worlds = [World(Path(folder, str(n)), n, scripted.model) for n in sizes]
+            with redirect_stderr(StringIO()):  # Schedules give advice there.
+                worlds = [World(Path(folder, str(n)), n, scripted.model) for n in sizes]
             yield f"Seconds with n = {SMALL}, then {LARGE}; in brackets, those of CPU"
             for table, among in ((IN_PROCESS, worlds), (IN_SUBPROCESS, worlds[1:])):
                 for interface, steps in table.items():
@@ -39,13 +39,12 @@ def features() -> Iterator[str]:
 def _line(title: str, step: Step, worlds: list[World]) -> str:
     *_, (small, small_cpu), (large, large_cpu) = (_timed(step, world) for world in worlds)
     wall = f"{small:6.3f} {large:6.3f} = {large / small:4.1f}x"
-    return f"{title:58} {wall}  ({small_cpu:.3f}, {large_cpu:.3f})"
+    return f"{title:66} {wall}  ({small_cpu:.3f}, {large_cpu:.3f})"
 
 
 def _timed(step: Step, world: World) -> tuple[float, float]:
     world.enter()
-    mark_alive()
-    with redirect_stdout(StringIO()):
+    with redirect_stderr(StringIO()):
         wall, cpu = time.perf_counter(), _cpu()
         step(world)
         return time.perf_counter() - wall, _cpu() - cpu
