@@ -6,8 +6,6 @@ It uses no proxy: one would resolve the name again, and could connect to an addr
 import asyncio
 import socket
 from contextlib import suppress
-from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
-from typing import Literal
 from urllib.request import getproxies
 
 import aiohttp
@@ -18,32 +16,14 @@ from squadlab.background import in_thread
 from squadlab.errors import ToolError
 from squadlab.tools.pages import page_text
 from squadlab.tools.tool import Approve, Caller, Tool, tool
+from squadlab.values.addresses import reach
 from squadlab.values.grants import Grants
 
 SECONDS = 30
 MAX_REDIRECTS = 5
 LARGEST_PAGE = 3_000_000
 
-_METADATA = [
-    *map(ip_network, ("169.254.0.0/16", "fe80::/10", "fd00:ec2::/32", "fd20:ce::254")),
-    *map(ip_network, ("168.63.129.16", "100.100.100.200", "192.0.0.0/24")),
-]
-_CARRY_IPV4 = [*map(ip_network, ("::ffff:0:0/96", "64:ff9b::/96"))]
 _TEXT = ("text/", "json", "xml", "javascript", "yaml", "toml")
-
-
-def reach(text: str) -> Literal["public", "private", "metadata"]:
-    address: IPv4Address | IPv6Address = ip_address(text.partition("%")[0])
-    if any(address in network for network in _CARRY_IPV4):
-        address = IPv4Address(address.packed[-4:])
-    if isinstance(address, IPv6Address):
-        address = address.sixtofour or address
-    if any(address in network for network in _METADATA):
-        return "metadata"
-    special = any(
-        getattr(address, f"is_{k}", False) for k in ("multicast", "reserved", "site_local")
-    )
-    return "public" if address.is_global and not special else "private"
 
 
 def fetch_tool(grants: Grants, approve: Approve) -> Tool:
@@ -75,7 +55,7 @@ def fetch_tool(grants: Grants, approve: Approve) -> Tool:
 
 def require_reachable(host: str, address: str, grants: Grants) -> None:
     kind = reach(address)
-    if kind == "metadata" or (kind == "private" and host not in grants.private_hosts):
+    if kind == "metadata" or (kind != "public" and host not in grants.private_hosts):
         raise ToolError(f"Refused: {host} is at {address}, a {kind} address.")
 
 

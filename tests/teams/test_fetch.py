@@ -9,6 +9,7 @@ from squadlab.errors import ToolError
 from squadlab.testing import ScriptedModel, call
 from squadlab.tools import fetching
 from squadlab.tools.pages import page_text
+from squadlab.values.addresses import reach
 from squadlab.values.grants import parse_grants
 from tests.squads import squad, task, until, use_tools
 
@@ -58,16 +59,15 @@ def fetch(*urls, allow=()):
     ("kind", "addresses"),
     {
         "public": "93.184.216.34 2606:4700::1111 ::ffff:8.8.8.8",
-        "private": "127.0.0.1 10.1.2.3 172.16.0.1 192.168.1.1 100.64.0.1 0.0.0.0 224.0.0.1 :: ::1 "
-        "fc00::1 fec0::1 ::ffff:10.0.0.1 64:ff9b::7f00:1 2002:a00:1:: ::10.0.0.1 255.255.255.255",
+        "private": "10.1.2.3 172.16.0.1 192.168.1.1 100.64.0.1 224.0.0.1 "
+        "fc00::1 fec0::1 ::ffff:10.0.0.1 2002:a00:1:: ::10.0.0.1 255.255.255.255",
+        "local": "127.0.0.1 0.0.0.0 :: ::1 64:ff9b::7f00:1",
         "metadata": "169.254.169.254 169.254.170.2 100.100.100.200 168.63.129.16 fd00:ec2::254 "
         "::ffff:169.254.169.254 fe80::1%eth0 192.0.0.192",
     }.items(),
 )
 def test_addresses_are_classified(kind, addresses):
-    assert {one: fetching.reach(one) for one in addresses.split()} == dict.fromkeys(
-        addresses.split(), kind
-    )
+    assert {one: reach(one) for one in addresses.split()} == dict.fromkeys(addresses.split(), kind)
 
 
 def test_no_grant_opens_a_metadata_address():
@@ -77,7 +77,7 @@ def test_no_grant_opens_a_metadata_address():
 
 def test_a_private_address_is_refused_as_a_number_or_behind_a_name(site):
     results = fetch(site.url, site.named, allow=["network", "127.0.0.1", "localhost", "fetch_url"])
-    assert all("a private address" in result for result in results)
+    assert all("a local address" in result for result in results)
     assert site.seen == []
 
 

@@ -3,13 +3,14 @@
 import asyncio
 import base64
 import contextlib
-import ipaddress
 import re
 import socket
 import urllib.request
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from urllib.parse import SplitResult, unquote, urlsplit
+
+from squadlab.values.addresses import reach
 
 _HOST = re.compile(r"[a-z0-9_.:-]{1,253}")
 _NOT_FORWARDED = ("host:", "connection:", "keep-alive:", "proxy-")
@@ -181,11 +182,8 @@ async def _addresses(host: str) -> list[str]:
     found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
     addresses = [str(entry[4][0]) for entry in found]
     for text in addresses:
-        address = ipaddress.ip_address(text)
-        address = getattr(address, "ipv4_mapped", None) or address
-        local = address.is_loopback or address.is_link_local or address.is_unspecified
-        if local and host not in (text, "localhost"):
-            raise _RefusedError(403, f"{host} points at the local address {text}.")
+        if (kind := reach(text)) in ("local", "metadata") and host not in (text, "localhost"):
+            raise _RefusedError(403, f"{host} points at the {kind} address {text}.")
     return addresses
 
 
