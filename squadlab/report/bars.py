@@ -70,13 +70,13 @@ def _call_title(call: Call) -> str:
 
 
 def _preparing(journal: Journal) -> Bar:
-    """Until work begins, or the check's trial ends: that may go on while the lead plans."""
+    """Until work begins, or the baseline check ends: that may go on while the lead plans."""
     state = journal.state
     beginnings = (event.at for event in journal.events if type(event) in (Opened, Delegated))
     ended = next(beginnings, state.ended)
-    trial = state.checks.get(state.snapshot)
-    if ended and trial and trial.subject is None:
-        ended = trial.ended and max(ended, trial.ended)
+    baseline = state.checks.get(state.snapshot)
+    if ended and baseline and baseline.subject is None:
+        ended = baseline.ended and max(ended, baseline.ended)
     title = "Preparing: the snapshot, and any tickets, setup, check and model to load"
     return Bar("preparing", OWN_LANE, "band", state.started, ended, title, LEAD, label="preparing")
 

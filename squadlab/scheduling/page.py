@@ -85,7 +85,8 @@ def _summary(record: Progress, states: list[RunState]) -> dict[str, Any]:
     }
     return {
         "head": head,
-        "warnings": _warnings(record),
+        "failure": record.error,
+        "warnings": _missed(record),
         "parameters": {name: masking.by_name(name, one.shown) for name, one in given.items()},
         "runs": [_row(state) for state in states],
         "facts": facts,
@@ -116,10 +117,6 @@ def _cost(record: Progress) -> str:
     return "unknown" if record.cost is None else outcome.dollars(record.cost)
 
 
-def _warnings(record: Progress) -> list[str]:
-    return [record.error, *_missed(record)] if record.error else _missed(record)
-
-
 def _missed(record: Progress) -> list[str]:
     firing: Firing | None = record.firing
     if not (firing and firing.first_missed):
@@ -134,7 +131,8 @@ def _missed(record: Progress) -> list[str]:
 def in_words(execution: "Execution") -> tuple[str, str]:
     """A title and a body. They hold nothing from a transcript."""
     record, links = execution.record, execution.links()
-    lines = [f"{_occasion(record)}. Estimated cost: {_cost(record)}.", *_warnings(record)]
+    lines = [f"{_occasion(record)}. Estimated cost: {_cost(record)}."]
+    lines += filter(None, [record.error, *_missed(record)])
     if record.models:
         lines.append(f"Models: {', '.join(record.models)}")
     for run in [run for run in execution.runs if not links[run.id]][:MAX_UNSEEN]:
