@@ -126,6 +126,10 @@ class CodingAgentError(ProviderError):
     """A third party's coding agent crashed, broke the protocol or gave up."""
 
 
+class AgentGaveUpError(CodingAgentError):
+    """The coding agent was in working order, but refused or reached a limit of its own."""
+
+
 class AgentUnavailableError(CodingAgentError):
     """A coding agent is missing, signed out or turned off, or lacks the model asked for."""
 

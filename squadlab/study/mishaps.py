@@ -1,9 +1,11 @@
 """Tells a run that could not try from one that tried and failed."""
 
-from squadlab.errors import ContextOverflowError, GaveUpError, RefusalError
+from squadlab.errors import AgentGaveUpError, ContextOverflowError, GaveUpError, RefusalError
 from squadlab.journal.state import RunState
 
-_OWN_FAULTS = {kind.__name__ for kind in (ContextOverflowError, GaveUpError, RefusalError)}
+_OWN_FAULTS = {
+    kind.__name__ for kind in (AgentGaveUpError, ContextOverflowError, GaveUpError, RefusalError)
+}
 
 
 def mishap(state: RunState) -> str | None:

@@ -16,7 +16,7 @@ from squadlab.background import finish
 from squadlab.connect.agents.launch import Launch
 from squadlab.connect.agents.process import AgentProcess
 from squadlab.connect.agents.updates import Client, Listener, usage_of
-from squadlab.errors import AgentUnavailableError, CodingAgentError
+from squadlab.errors import AgentGaveUpError, AgentUnavailableError, CodingAgentError
 from squadlab.values.usage import Usage
 
 if TYPE_CHECKING:
@@ -76,7 +76,7 @@ class Session:
         reply = await self._agent.prompt(session_id=self._id, prompt=[block])
         self._count(usage_of(self._process.last_result.get("usage")))
         if why := _CUT_SHORT.get(reply.stop_reason):
-            raise CodingAgentError(f"{self._title} {why}.")
+            raise AgentGaveUpError(f"{self._title} {why}.")
         return reply.stop_reason == "end_turn"
 
     async def close(self) -> None:

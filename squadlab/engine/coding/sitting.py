@@ -5,6 +5,7 @@ import contextlib
 import tempfile
 from collections.abc import AsyncIterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,7 +18,7 @@ from squadlab.engine.coding import permissions
 from squadlab.engine.coding.briefing import briefing
 from squadlab.engine.coding.choosing import launch_of
 from squadlab.engine.coding.minutes import Minutes
-from squadlab.errors import CodingAgentError, SquadlabError
+from squadlab.errors import AgentGaveUpError, SquadlabError
 from squadlab.journal.events import CallEnded, CallStarted, Noted
 from squadlab.journal.outcome import dollars
 from squadlab.tools.desk import Desk
@@ -59,7 +60,7 @@ class Sitting:
             async with self._allowance, self._folder() as folder:
                 await self._converse(folder)
         except BaseException as error:
-            problem = str(error) if isinstance(error, SquadlabError) else "cancelled"
+            problem = error
             if isinstance(error, TimeoutError) and self._allowance.expired():
                 raise self._out_of_budget() from None
             raise
@@ -104,7 +105,7 @@ class Sitting:
                 break
         if text or not (had_its_say or self._conversation.final):
             why = "kept asking for what it may not do" if text else "cancelled its own turn"
-            raise CodingAgentError(f"{self._launch.preset.title} {why}.")
+            raise AgentGaveUpError(f"{self._launch.preset.title} {why}.")
         self._finished = True
         if not self._allowance.expired():
             self._allowance.reschedule(None)
@@ -140,11 +141,13 @@ class Sitting:
         )
         return number
 
-    def _settle(self, number: int, error: str | None) -> None:
+    def _settle(self, number: int, error: BaseException | None) -> None:
         engine, cost = self._engine, self._cost if self._prompted else 0.0
-        engine.record(
-            CallEnded(call=number, model=self._label, usage=self._usage, cost=cost, error=error)
-        )
+        ended = partial(CallEnded, call=number, model=self._label, usage=self._usage, cost=cost)
+        if isinstance(error, SquadlabError):
+            engine.record(ended(error=str(error), error_kind=type(error).__name__))
+        else:
+            engine.record(ended(error="cancelled" if error else None))
         engine.budget.dollars -= self._cost or 0
         engine.budget.charge(engine.state.calls[number])
         text = (

@@ -7,6 +7,7 @@ import squadlab as sl
 from squadlab.connect.agents import readiness, statuses, turn_off, turn_on
 from squadlab.connect.agents.launch import Launch
 from squadlab.errors import AgentUnavailableError
+from squadlab.study.mishaps import mishap
 from squadlab.testing import ScriptedModel
 from tests.squads import FIXED, play, squad, task, until, write
 
@@ -35,6 +36,7 @@ def test_a_broken_agent_fails_its_own_task_and_leaves_no_process(stage, project,
         "done",
     )
     assert told in tasks["broken"].error
+    assert (mishap(run.journal.state) is None) == (step == ["end", "refusal"])
     assert tasks["broken"].commit
     assert not stage.survivors()
 
