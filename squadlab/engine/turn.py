@@ -113,7 +113,7 @@ class Turn:
 
     async def _hear(self, speaker: Speaker) -> None:
         name, rounds = self.agent.name, self.agent.max_tool_rounds
-        reply = await speaker.reply(self._choices())
+        reply = await speaker.reply(self.choices())
         # Saying that it is done is not a round of tools, though a refused try at that is.
         allowed = rounds + all(map(self._is_final, reply.tool_calls))
         if reply.tool_calls and self.conversation.tool_rounds >= allowed:
@@ -203,12 +203,12 @@ class Turn:
     def _is_final(self, call: ToolCall) -> bool:
         return call.name in self.tools and self.tools[call.name].final
 
-    def _choices(self) -> tuple[Choice, ...]:
+    def choices(self) -> tuple[Choice, ...]:
         kind = self.task.task.kind if self.task and self.conversation.purpose == "task" else None
         return self.engine.routes.choices(self.agent, kind, self.step)
 
     def _usual_time_limit(self) -> float:
-        return TIME_LIMIT if self.agent.agent else time_limit(self._choices()[0].model)
+        return TIME_LIMIT if self.agent.agent else time_limit(self.choices()[0].model)
 
     def _last_words(self) -> str:
         final, messages = self.conversation.final, self.conversation.messages

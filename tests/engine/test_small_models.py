@@ -24,7 +24,7 @@ def code(text):
     return f"```python\n{text}```"
 
 
-def play(folder, files, answers, team=None, objective="Fix it.", check=UNITTEST):
+def play(folder, files, answers, team=None, objective="Fix it.", check=UNITTEST, rungs=""):
     """`answers` go to the requests for code or for a choice, in order."""
     answers, asked = list(answers), []
 
@@ -38,6 +38,8 @@ def play(folder, files, answers, team=None, objective="Fix it.", check=UNITTEST)
 
     with ScriptedModel(reply) as scripted:
         model = sl.Model(scripted.model.id, base_url=scripted.model.base_url, tool_calls=False)
+        if rungs:
+            model = sl.Escalate([model.replace(id=f"compatible/{name}") for name in rungs])
         run = (team or squad(REVIEWER)).run(
             objective, make_project(folder, files), model=model, check=check, python=sys.executable
         )
@@ -117,9 +119,18 @@ def test_a_try_that_fits_the_test_but_not_the_docstrings_examples_is_made_again(
     assert [turn.body["temperature"] for turn in asked] == [0, 0.8]
 
 
+def test_a_model_that_takes_over_gives_its_likeliest_answer_first(tmp_path):
+    files = {"calc.py": STUB, "test_calc.py": TESTS}
+    answers = [code(WRONG)] * 4 + [code(FIXED)]
+    run, asked = play(tmp_path, files, answers, squad(), rungs="ab")
+    assert run.passed
+    tries = [(turn.model, turn.body["temperature"]) for turn in asked]
+    assert tries == [("a", 0), ("a", 0.8), ("a", 0.8), ("b", 0), ("b", 0.8)]
+
+
 def test_a_wrong_example_is_reported_and_the_check_decides(tmp_path):
     files = {"calc.py": STUB.replace("    2\n", "    3\n"), "test_calc.py": TESTS}
-    run, _ = play(tmp_path, files, [code(FIXED)] * 5)
+    run, _ = play(tmp_path, files, [code(FIXED)] * 3)
     assert run.passed
     assert "examples in its docstring do not hold" in run.tasks.answer.item()
 

@@ -1,7 +1,7 @@
 """One round of a repair: try, run the docstring's examples if it has any, and report."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -64,7 +64,15 @@ class Repair:
             return None
         tried = [call.arguments.get("content", "") for call in self._tries]
         path = tries.suspect_of(self.case, len(tried)).module.path
-        return self._undoing(path) or tries.attempt(self.case, len(tried), self._goal(), tried)
+        step = self._undoing(path) or tries.attempt(self.case, len(tried), self._goal(), tried)
+        return replace(step, temperature=0.0) if self._model_is_new else step
+
+    @property
+    def _model_is_new(self) -> bool:
+        """One that takes over has not yet given its likeliest answer."""
+        calls, conversation = self.turn.engine.state.calls, self.turn.conversation
+        asked = {call.model for call in calls if call.conversation is conversation}
+        return self.turn.choices()[0].model.id not in asked
 
     def _undoing(self, kept: str) -> Guidance | None:
         """Put back another file that an earlier try changed."""

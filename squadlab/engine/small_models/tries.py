@@ -17,7 +17,7 @@ from squadlab.providers.request import Guidance
 
 SYSTEM = "You are an expert Python programmer."
 RETRY_TEMPERATURE = 0.8
-TRIES_A_ROUND = 5
+TRIES_A_ROUND = 3
 SHORT_MODULE = 1500
 SHORT_TEST = 12
 
