@@ -1,7 +1,7 @@
 """Does a squad of small models beat one bare call? Five arms on HumanEval tasks.
 
-    python benchmarks/study_humaneval.py HUMANEVAL.jsonl tuning
-    python benchmarks/study_humaneval.py HUMANEVAL.jsonl held-out --chosen "lone agent"
+    python -m benchmarks.study_humaneval HUMANEVAL.jsonl tuning
+    python -m benchmarks.study_humaneval HUMANEVAL.jsonl held-out --chosen "lone agent"
 
 Change the engine and choose the squad on the first 27 tasks only. Then run the others, once. The
 same command again goes on from where it stopped: all that is finished is in SQUADLAB_HOME.
@@ -14,7 +14,6 @@ import argparse
 import ast
 import json
 import re
-import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,6 +22,7 @@ from typing import Any
 import pandas as pd
 
 import squadlab as sl
+from benchmarks.shared_replies import shared_replies
 from squadlab.background import block_on
 from squadlab.files import write_text
 from squadlab.home import private_folder
@@ -111,7 +111,7 @@ def sample(task: Task, model: sl.Model, number: int) -> dict[str, Any]:
     prompt = f"Complete this Python function. Reply with the code.\n\n```python\n{task.prompt}```"
     path = private_folder("humaneval") / f"{digest(model.id, model.price, prompt, number)}.json"
     if not path.exists():
-        began, temperature = time.monotonic(), RETRY_TEMPERATURE if number else 0.0
+        temperature = RETRY_TEMPERATURE if number else 0.0
         asked = [UserMessage(text=prompt)]
         request = Request(asked, max_tokens=512, temperature=temperature, stop=[CLOSING])
         block_on(calling.warm_up(model, lambda step, fraction: None))
@@ -122,7 +122,6 @@ def sample(task: Task, model: sl.Model, number: int) -> dict[str, Any]:
             "cost": reply.cost,
             "passed": task.passes(code, PYTEST),
             "solved": task.passes(code, "python hidden.py"),
-            "seconds": time.monotonic() - began,
         }
         write_text(path, json.dumps(found))
     return dict(json.loads(path.read_text()))
@@ -138,8 +137,7 @@ def retried(tasks: Sequence[Task], model: sl.Model, budget: float) -> Iterator[d
                 samples.append(sample(task, model, number))
                 spent += samples[-1]["cost"]
     for task, samples in drawn.items():
-        totals = {name: sum(one[name] for one in samples) for name in ("cost", "seconds")}
-        yield samples[-1] | totals | {"case": task.task_id}
+        yield samples[-1] | {"case": task.task_id, "cost": sum(one["cost"] for one in samples)}
 
 
 def measure(
@@ -147,7 +145,9 @@ def measure(
 ) -> tuple[sl.Study, str]:
     """All five arms, and the chosen squad: by default the one that solves the most."""
     cases, options = [task.case for task in tasks], {"check_timeout": CHECK_SECONDS}
-    study = sl.compare(None, cases, squads(small, large), budget=1000, parallel=parallel, **options)
+    with shared_replies():
+        arms = squads(small, large)
+        study = sl.compare(None, cases, arms, budget=1000, parallel=parallel, **options)
     ranked = study.summary.sort_values(["solve_rate", "cost"], ascending=[False, True])
     chosen = chosen or str(ranked.index[0])
     equal_cost = study.trials.loc[study.trials["routing"] == chosen, "cost"].sum()
@@ -155,7 +155,8 @@ def measure(
         pd.DataFrame(retried(tasks, large, budget)).assign(routing=name)
         for name, budget in ((BARE, 0), (RETRIES, equal_cost))
     ]
-    return sl.Study.from_frame(pd.concat([*plain, study.trials])), chosen
+    trials = pd.concat([*plain, study.trials.drop(columns="seconds")])  # Shared replies take none.
+    return sl.Study.from_frame(trials), chosen
 
 
 def findings(study: sl.Study, chosen: str) -> str:

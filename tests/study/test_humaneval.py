@@ -1,6 +1,13 @@
+import itertools
+
 import squadlab as sl
 from benchmarks import study_humaneval as benchmark
+from benchmarks.shared_replies import shared_replies
+from squadlab.background import block_on
+from squadlab.providers import embedded
+from squadlab.providers.request import Reply, Request
 from squadlab.testing import ScriptedModel, call
+from squadlab.values.conversation import AssistantMessage, UserMessage
 from tests.squads import APPROVE, write
 
 TASK = benchmark.Task(
@@ -37,3 +44,19 @@ def test_the_benchmark_scores_five_arms_and_pays_for_nothing_twice():
     assert len(scripted.requests) == asked
     assert len(sl.runs()) == 3
     assert "notional" in benchmark.findings(study, chosen)
+
+
+def test_arms_share_the_nth_reply_to_a_question_and_one_arm_never_gets_it_twice(monkeypatch):
+    drawn = itertools.count()
+
+    async def complete(model, request):
+        return Reply(AssistantMessage(text=str(next(drawn))), model.id, None, 0.0)
+
+    def ask(conversation, text):
+        request = Request([UserMessage(text=text)], cache_key=conversation)
+        return block_on(embedded.complete(sl.Model("local/a/b"), request)).text
+
+    monkeypatch.setattr(embedded, "complete", complete)
+    with shared_replies():
+        assert [ask("one", text) for text in "aab"] == ["0", "1", "2"]
+        assert [ask("other", text) for text in "baaa"] == ["2", "0", "1", "3"]

@@ -77,7 +77,7 @@ async def complete(model: ModelSpec, request: Request) -> Reply:
     async with _resident(model).turn(lambda *_: None) as process:
         try:
             async with asyncio.timeout(seconds):
-                end = await process.order("generate", receive, **_options(request))
+                end = await process.order("generate", receive, **options_of(request))
         except TimeoutError:
             raise ResponseTimeoutError(
                 f"{model.id} did not finish its reply in {seconds:g} s. "
@@ -116,7 +116,7 @@ def _resident(model: ModelSpec) -> Resident:
     return _residents[key]
 
 
-def _options(request: Request) -> dict[str, Any]:
+def options_of(request: Request) -> dict[str, Any]:
     messages = [{"role": "system", "content": request.system}] if request.system else []
     for message in request.messages:
         role = "assistant" if isinstance(message, AssistantMessage) else "user"
