@@ -51,6 +51,11 @@ class Squad(Ensemble):
         make_way(self, path, overwrite)
         return write_team(self, path, _is_reachable)
 
+    def _repr_html_(self) -> str:
+        from squadlab.report.markup import section
+
+        return section("lineup.squad", squad=self).html()
+
     def pick_models(self) -> "Panel":
         """A model picker for each agent. After Apply, its `.value` is the new squad."""
         from squadlab.ui.opening import pick_models

@@ -76,9 +76,7 @@ def show(squad: "Ensemble") -> None:
 
 def _describe(squad: "Ensemble") -> None:
     say(f"{squad.name}: {squad.summary}\nWorkspace: {squad.workspace or 'none'}\n")
-    show_rows(
-        (one.name, one.role, getattr(one.model, "id", one.model), one.job) for one in squad.agents
-    )
+    show_rows(squad.lineup)
 
 
 @squads.command("rename")

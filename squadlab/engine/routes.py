@@ -69,10 +69,11 @@ def require_usable(options: RunOptions, choice: ModelChoice) -> None:
 
 def require_price(options: RunOptions, model: ModelSpec) -> None:
     if not _affordable(options, model):
+        budget = "A study's budget" if options.trial else f"budget={options.budget:g}"
+        other = "" if options.trial else " Or leave budget= out, and the run is capped in tokens."
         raise InvalidValueError(
-            f"budget={options.budget:g} cannot be enforced, because {model.id} has no known price. "
-            "Give it one, in dollars per million tokens: sl.Model(..., price=(0.10, 0.50)). "
-            "Or leave budget= out, and the run is capped in tokens."
+            f"{budget} cannot be enforced, because {model.id} has no known price. Give it one, "
+            f"in dollars per million tokens: sl.Model(..., price=(0.10, 0.50)).{other}"
         )
 
 

@@ -1,12 +1,14 @@
 """Chooses among the stored runs."""
 
 import os
+import warnings
 from collections.abc import Iterable
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, get_args
 
 from squadlab.errors import InvalidValueError
+from squadlab.journal.outcome import some
 from squadlab.journal.state import Status
 from squadlab.values.team import Team
 
@@ -19,12 +21,14 @@ Moment = str | date | timedelta
 class Filters(TypedDict, total=False):
     since: Moment | None
     until: Moment | None
-    squad: str | Iterable[str] | None
+    squad: str | Team | Iterable[str | Team] | None
     project: str | Path | Iterable[str | Path] | None
     status: str | Iterable[str] | None
 
 
 def matching(runs: "DataFrame", filters: Filters) -> "DataFrame":
+    if isinstance(squad := filters.get("squad"), str):
+        _warn_if_unknown(squad, list(runs["squad"].dropna().unique()))
     for name, wanted in filters.items():
         if name not in Filters.__annotations__:
             known = ", ".join(Filters.__annotations__)
@@ -37,6 +41,11 @@ def matching(runs: "DataFrame", filters: Filters) -> "DataFrame":
         else:
             runs = runs[runs[name].isin(_values(name, wanted))]
     return runs
+
+
+def _warn_if_unknown(squad: str, known: list[str]) -> None:
+    if known and squad not in known:
+        warnings.warn(f"No run is by {squad!r}. Squads with runs: {some(known, 20)}", stacklevel=5)
 
 
 def _moment(name: str, given: object) -> datetime:

@@ -2,6 +2,7 @@
 
 import base64
 import binascii
+import itertools
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -14,6 +15,7 @@ from squadlab.report import pictures, words
 from squadlab.report.markup import markdown
 
 MAX_TEXT = 50_000
+INJECTED, PARAMETERS = "injected-parameters", "The parameters"
 WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
 WIDGET_STATE = "application/vnd.jupyter.widget-state+json"
 
@@ -36,7 +38,8 @@ class Output(NamedTuple):
 
 
 class Cell(NamedTuple):
-    number: int | None
+    name: str | None
+    """`None` if it did not run."""
     code: str | None
     outputs: list[Output]
     failed: bool = False
@@ -47,6 +50,14 @@ def plain(text: str) -> str:
     return _OVERWRITTEN.sub("", _ESCAPES.sub("", text.replace("\r\n", "\n")))
 
 
+def named(notebook: Any) -> Iterator[tuple[Any, str]]:
+    """Each cell, and what to call it: by its place in the notebook as the user wrote it."""
+    places = itertools.count(1)
+    for cell in notebook.cells:
+        injected = INJECTED in cell.metadata.get("tags", ())
+        yield cell, PARAMETERS if injected else f"Cell {next(places)}"
+
+
 class Cells:
     def __init__(self, notebook: Any, code: bool, run_view: Callable[[str], str | None]) -> None:
         """`run_view` lays a run out afresh, since a saved one has its transcripts and diffs."""
@@ -54,8 +65,8 @@ class Cells:
         self._widgets = notebook.metadata.get("widgets", {}).get(WIDGET_STATE, {}).get("state", {})
 
     def __iter__(self) -> Iterator[Cell]:
-        for cell in self._notebook.cells:
-            if "injected-parameters" in cell.metadata.get("tags", ()) and not cell.get("outputs"):
+        for cell, name in named(self._notebook):
+            if name == PARAMETERS and not cell.get("outputs"):
                 continue  # The page lists the parameters, and masks those that are secret.
             if cell.cell_type == "markdown":
                 yield Cell(None, None, [Output("prose", _prose(cell))])
@@ -64,7 +75,7 @@ class Cells:
                 failed = cell.metadata.get("papermill", {}).get("exception", False)
                 if outputs or self._code:
                     source = cell.source if self._code else None
-                    yield Cell(cell.execution_count, source, outputs, failed)
+                    yield Cell(name if cell.execution_count else None, source, outputs, failed)
 
     def _output(self, output: Bundle, depth: int = 0) -> Iterator[Output]:
         if output["output_type"] == "stream":

@@ -25,7 +25,8 @@ class RunRecord:
     def __repr__(self) -> str:
         with self.journal.current() as state:
             check = CHECK_IN_REPR[self.passed]
-            return f"<Run {self.id}: {state.status}{check}, cost {outcome.cost_text(state)}>"
+            why = f". {state.error}" if state.error else ""
+            return f"<Run {self.id}: {state.status}{check}, cost {outcome.cost_text(state)}{why}>"
 
     @property
     def _state(self) -> RunState:

@@ -12,8 +12,8 @@ from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
 
 from squadlab import files
-from squadlab.report.cells import plain
-from squadlab.scheduling.notebooks import INJECTED, Notebook, read
+from squadlab.report.cells import named, plain
+from squadlab.scheduling.notebooks import Notebook, read
 from squadlab.scheduling.work import NotebookWork
 
 _OURS = "squadlab-waits-for-runs"
@@ -60,8 +60,7 @@ def execute(work: NotebookWork, copy: Path) -> str | None:
         _write(node, copy)
     if died:
         return "The kernel died. It may have run out of memory."
-    own = [cell for cell in node.cells if INJECTED not in cell.metadata.get("tags", ())]
-    return next(filter(None, (_failure(cell, own) for cell in node.cells)), None)
+    return next(filter(None, (_failure(cell, name) for cell, name in named(node))), None)
 
 
 def _prepare(work: NotebookWork, copy: Path) -> str:
@@ -75,18 +74,18 @@ def _prepare(work: NotebookWork, copy: Path) -> str:
     node.metadata.pop("widgets", None)
     node.cells.append(nbformat.v4.new_code_cell(_WAIT, metadata={"tags": [_OURS]}))
     _write(node, copy)
-    named = str(node.metadata.get("kernelspec", {}).get("name")).lower()
-    return named if named in KernelSpecManager().find_kernel_specs() else NATIVE_KERNEL_NAME
+    kernel = str(node.metadata.get("kernelspec", {}).get("name")).lower()
+    return kernel if kernel in KernelSpecManager().find_kernel_specs() else NATIVE_KERNEL_NAME
 
 
 def _write(node: Any, path: Path) -> None:
     files.write_text(path, nbformat.writes(node) + "\n")
 
 
-def _failure(cell: Any, own: list[Any]) -> str | None:
+def _failure(cell: Any, name: str) -> str | None:
     if not cell.metadata.get("papermill", {}).get("exception"):
         return None
-    where = f"Cell {own.index(cell) + 1} failed" if cell in own else "The parameters failed"
+    where = f"{name} failed"
     for output in cell.outputs:
         if output.output_type == "error":
             if output.ename == "SystemExit" and output.evalue in ("", "0"):

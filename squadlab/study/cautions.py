@@ -13,6 +13,11 @@ def about(trials: pd.DataFrame) -> Iterator[str]:
         reasons = failed["error"].dropna()
         first = f" The first: {line(reasons.iloc[0], 300)}" if len(reasons) else ""
         yield f"Errors left {_whose(failed)} without a score. Their costs count.{first}"
+    if trials["solved"].notna().any() and not trials["solved"].any():
+        yield (
+            "No trial was solved. To see whether the cases lack a project or the scorer is wrong, "
+            'open one: sl.load_run(study.trials["run"].iloc[0])'
+        )
     if len(helped := trials[trials["fallback"].fillna(False)]):
         yield f"A fallback model served {_whose(helped)}."
     if len(unpriced := trials[trials["cost"].isna()]):

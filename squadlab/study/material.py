@@ -16,6 +16,7 @@ from squadlab.workspace.paths import obstacle
 from squadlab.workspace.project import check_project, repository_root
 from squadlab.workspace.repository import Repository
 
+CHART_MARK = "squadlab study chart"
 _TRIALS_HEADER = ",".join(COLUMNS).encode()
 
 
@@ -161,9 +162,12 @@ def _as_it_is(project: Path, without: Sequence[str], folder: Path) -> str:
 
 
 def _is_output(path: Path) -> bool:
-    """A saved report or trials. As a part of the project, they would make all trials new."""
-    if path.suffix.lower() not in (".html", ".csv") or path.is_symlink() or not path.is_file():
+    """A saved report, chart or trials. As a part of the project, they would make all trials new."""
+    suffix = path.suffix.lower()
+    if suffix not in (".html", ".csv", ".png", ".svg") or path.is_symlink() or not path.is_file():
         return False
     with path.open("rb") as file:
         start = file.read(1000)
+    if suffix in (".png", ".svg"):
+        return CHART_MARK.encode() in start
     return is_our_page(path.name, start) or _TRIALS_HEADER in start.partition(b"\n")[0]

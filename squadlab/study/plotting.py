@@ -17,6 +17,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, PercentF
 from matplotlib.transforms import Bbox
 
 from squadlab.report.words import line
+from squadlab.study.material import CHART_MARK
 
 INK, FRONT, REST, RULE = "#1d2129", "#1a66cc", "#6b7280", "#e3e5e8"
 _IN_THE_DARK = {
@@ -34,6 +35,12 @@ _KEY_ROW_INCHES = 0.19
 
 class Chart(Figure):
     """Shows in a notebook without pyplot, whose global state is the user's."""
+
+    def savefig(self, fname: Any, **options: Any) -> None:
+        """Marks a picture as a study's, so that saving it in the project makes no new trials."""
+        if str(fname).lower().endswith((".png", ".svg")):
+            options["metadata"] = {"Source": CHART_MARK} | (options.get("metadata") or {})
+        super().savefig(fname, **options)
 
     def _repr_png_(self) -> bytes:
         self.savefig(buffer := io.BytesIO(), format="png")

@@ -1,5 +1,6 @@
 """A study's cases, made ready: all that can be refused is refused here, before any spending."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,6 +26,8 @@ from squadlab.workspace.sandbox import find_python
 CASE_OPTIONS = Case.model_fields.keys() - {"objective", "id"}
 RUN_OPTIONS = {"allow", "plan", "output", "time_limit", "check_timeout"}
 
+_NO_TESTS = re.compile(r"(?mi)^ERROR: file or directory not found: \S*test|^=* ?no tests ran\b")
+
 
 @dataclass(frozen=True)
 class Setting:
@@ -48,7 +51,8 @@ class Setting:
         if "output" in shared:
             read["output"] = output.describe(shared["output"])
         links = (case.link or "").split()
-        options = RunOptions(objective=case.objective, links=links, budget=1, **common | read)
+        own = {"objective": case.objective, "links": links, "budget": 1, "trial": True}
+        options = RunOptions(**own | common | read)
         if case.judge:
             require_price(options, judge_of(case))
         data = {
@@ -86,6 +90,12 @@ class Setting:
             raise InvalidValueError(
                 f"The hidden check of case {case.id} cannot start: {case.hidden_check}\n"
                 f"{ends(outcome.output.strip(), 1000)}\nMend it, or pass python= or setup=."
+            )
+        if _NO_TESTS.search(outcome.output):
+            empty = "" if case.project else "The case has no project. For this folder: project='.'"
+            raise InvalidValueError(
+                f"The hidden check of case {case.id} finds no tests, and an agent's own do not "
+                f"count: {case.hidden_check}\n{empty or 'List its tests in hidden_files.'}"
             )
 
 

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 PERFECT_CHECK = (
-    "The trials have no `passed` column, so ladders are assumed to notice every failure. "
+    "No trial has a visible check in `passed`, so ladders are assumed to notice every failure. "
     "A real check misses some, and then a ladder solves less."
 )
 

@@ -106,9 +106,11 @@ def verdict_on(
         candidate = _candidate(table, name, own.cases_to_show(margin, len(table)), both)
     sentences = [
         _choice(winner, reference, margin, costs),
-        "You don't need a squad for this work." if routing in lone else "",
+        _on_squads(scores, routing, margin, lone, bool(winner)) if routing in lone else "",
         _outlook(candidate, margin) if candidate and (candidate.more_cases or not winner) else "",
     ]
+    if not scores.max(axis=None):
+        sentences, candidate = ["no routing solved a case, so they cannot be told apart."], None
     reasons, saving = " ".join(filter(None, sentences)), winner.saving if winner else 1.0
     return Verdict(routing, saving, reasons, reference, margin, candidate, table)
 
@@ -173,6 +175,16 @@ def _choice(
     if not (costs < costs[reference]).any():
         return "no routing is known to be cheaper."
     return f"no cheaper routing is shown to be within {points(margin)} of it."
+
+
+def _on_squads(
+    scores: pd.DataFrame, routing: str, margin: float, lone: Collection[str], shown: bool
+) -> str:
+    """A lone agent that is only the reference has yet to be tested against the squads."""
+    pairs = Pairs.of(scores.drop(index=list(lone)).to_numpy(), scores.loc[routing].to_numpy())
+    if shown or (pairs.worst_loss(1) <= margin).all():
+        return "You don't need a squad for this work."
+    return "No squad has done better so far." if (pairs.loss <= 0).all() else ""
 
 
 def _outlook(candidate: Candidate, margin: float) -> str:

@@ -10,7 +10,7 @@ from pydantic import Field, field_validator
 from squadlab.errors import InvalidValueError
 from squadlab.values.agent import Agent, Text
 from squadlab.values.copilot import Copilot
-from squadlab.values.model import ModelChoice
+from squadlab.values.model import Escalate, ModelChoice, ModelSpec
 from squadlab.values.role import role_of
 from squadlab.values.value import Value
 
@@ -92,6 +92,11 @@ class Team(Value):
         )
 
     @property
+    def lineup(self) -> list[tuple[str, str, str, str]]:
+        """Each agent's name, role, model and job, as text."""
+        return [(one.name, one.role, _label(one.model), one.job) for one in self.agents]
+
+    @property
     def lead(self) -> Agent:
         return next(agent for agent in self.agents if agent.is_lead)
 
@@ -161,6 +166,12 @@ class Team(Value):
         chosen = self.models_by_agent(cast(Routing, models))
         agents = [agent.replace(model=chosen.get(agent.name, agent.model)) for agent in self.agents]
         return self.replace(agents=agents)
+
+
+def _label(model: ModelChoice | None) -> str:
+    if isinstance(model, Escalate):
+        return " → ".join(map(_label, model.steps))
+    return model.id if isinstance(model, ModelSpec) else model or "default"
 
 
 def _require_distinct(agents: tuple[Agent, ...]) -> None:

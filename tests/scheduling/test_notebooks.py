@@ -51,7 +51,9 @@ def test_the_exit_code_tells_of_a_failure(tmp_path, source, error):
     assert done.returncode == 1
     assert f"Failed. {error}" in done.stdout
     assert "Went on" not in done.stdout
-    assert error in (tmp_path / "out.html").read_text()
+    page = (tmp_path / "out.html").read_text()
+    assert error in page
+    assert ">Cell 3<" not in page
 
 
 def test_the_time_limit_ends_a_notebook(tmp_path):

@@ -1,4 +1,5 @@
 import subprocess
+import sys
 import venv
 
 import pytest
@@ -72,9 +73,11 @@ def test_changing_the_tests_wins_nothing(change):
     [
         ({"hidden_check": "true"}, "passes before any work"),
         ({"hidden_check": "no-such-tool"}, "cannot start"),
+        ({"hidden_check": f"{sys.executable} -m pytest tests/test_gone.py"}, "finds no tests"),
+        ({"hidden_check": f"mkdir new; {sys.executable} -m pytest -q new"}, "finds no tests"),
         ({"check": "false"}, "no scorer"),
         ({"expected": "1", "base": "nowhere"}, "not a commit"),
-        ({"judge": sl.Model("compatible/x", base_url="http://127.0.0.1:9")}, "no known price"),
+        ({"judge": sl.Model("compatible/x", base_url="http://127.0.0.1:9")}, "^A study.s budget"),
     ],
 )
 def test_a_case_that_can_show_nothing_is_refused_before_spending(project, fields, said):

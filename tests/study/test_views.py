@@ -52,6 +52,33 @@ def test_repricing_charges_the_same_tokens_as_a_call_would_be_charged():
         sl.reprice(calls, "compatible/unpriced")
 
 
+def test_a_routing_reprices_the_calls_of_those_it_names():
+    calls = pd.DataFrame({"agent": ["Lead", "Ann", "Bo"], "role": ["lead", "qa", "qa"]})
+    calls = calls.assign(input_tokens=1_000_000, output_tokens=0, cost=9.0)
+    one, two = (sl.Model(f"ollama/{n}", price=(n, n)) for n in (1, 2))
+    routing = {"ann": two, "QA": one}
+    assert sl.reprice(calls, routing).to_dict("list") == {"ann=2, QA=1": [9, 2, 1]}
+    assert sl.reprice(calls, {"mixed": routing, "all": one}).sum().tolist() == [12, 3]
+    with pytest.raises(sl.SquadlabError, match="role called 'Cy'"):
+        sl.reprice(calls, {"lead": one, "Cy": two})
+
+
+def test_a_study_that_solved_nothing_says_so_and_asks_for_no_more_cases():
+    rows = [(name, case, False, cost) for name, cost in (("a", 1), ("b", 9)) for case in range(9)]
+    study = sl.Study.from_frame(pd.DataFrame(rows, columns=["routing", "case", "solved", "cost"]))
+    assert "no routing solved a case" in study.verdict().text
+    assert study.verdict().candidate is None
+    assert "No trial was solved" in study.cautions[0]
+
+
+@pytest.mark.parametrize(("cases", "said"), [(2, "No squad has done"), (200, "You don't need")])
+def test_a_few_cases_do_not_show_that_no_squad_is_needed(cases, said):
+    rows = [("alone", case, True, 1) for case in range(cases)]
+    rows += [("squad", case, case > 0, 9) for case in range(cases)]
+    trials = sl.Study.from_frame(pd.DataFrame(rows, columns=["routing", "case", "solved", "cost"]))
+    assert said in sl.Study(trials.trials, lone=["alone"]).verdict().text
+
+
 def test_saving_a_study_in_its_project_makes_no_new_trials(tmp_path):
     project = tmp_path / "project"
     project.mkdir()
@@ -61,6 +88,8 @@ def test_saving_a_study_in_its_project_makes_no_new_trials(tmp_path):
         first = kit.compare(*arguments)
         first.to_html(project / "out" / "study.html")
         first.trials.to_csv(project / "trials.csv")
+        first.plot().savefig(project / "plot.png")
+        first.plot().savefig(project / "plot.svg")
         sl.load_run(first.trials["run"][0]).to_html(project / "run.html")
         assert kit.compare(*arguments).trials["run"][0] == first.trials["run"][0]
         (project / "data.csv").write_text("routing,case\na,1\n")

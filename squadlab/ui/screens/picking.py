@@ -47,7 +47,7 @@ class Picker(Screen):
 
     @cached_property
     def last_calls(self) -> "DataFrame | None":
-        past = runs(squad=self.squad.name).query("calls > 0")
+        past = runs(squad=self.squad).query("calls > 0")
         return None if past.empty else load_run(past["run"].iloc[0]).calls
 
     @property
