@@ -45,7 +45,7 @@ def matching(runs: "DataFrame", filters: Filters) -> "DataFrame":
 
 def _warn_if_unknown(squad: str, known: list[str]) -> None:
     if known and squad not in known:
-        warnings.warn(f"No run is by {squad!r}. Squads with runs: {some(known, 20)}", stacklevel=5)
+        warnings.warn(f"No run is by {squad!r}. Squads with runs: {some(known, 20)}", stacklevel=4)
 
 
 def _moment(name: str, given: object) -> datetime:

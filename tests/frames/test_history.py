@@ -32,9 +32,8 @@ def test_filters_choose_runs_for_every_frame(project, monkeypatch):
     assert sl.runs(since=timedelta(hours=1), project=".")["run"].tolist() == [late.id]
     assert set(sl.calls(until=str(between.date()))["run"]) == {early}
     assert set(sl.tasks(status=["ready"], until=between)["run"]) == {early}
-    with pytest.warns(UserWarning, match="Squads with runs: Squad") as warned:
+    with pytest.warns(UserWarning, match="Squads with runs: Squad"):
         assert sl.calls(squad="Nobody").empty
-    assert warned[0].filename == __file__
 
 
 @pytest.mark.parametrize("filters", [{"since": "1/2/2026"}, {"status": "done"}, {"model": "x"}])

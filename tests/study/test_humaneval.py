@@ -1,8 +1,8 @@
 import itertools
 
 import squadlab as sl
-from benchmarks import study_humaneval as benchmark
-from benchmarks.shared_replies import shared_replies
+from benchmarks.humaneval import study as benchmark
+from benchmarks.humaneval.shared_replies import shared_replies
 from squadlab.background import block_on
 from squadlab.providers import embedded
 from squadlab.providers.request import Reply, Request

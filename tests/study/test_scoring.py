@@ -65,7 +65,7 @@ def test_changing_the_tests_wins_nothing(change):
         case = sl.Case(objective="Fix add.", files=files, check=command, hidden_check=command)
         study = kit.compare([case], {"one": scripted.model})
     assert study.trials[["passed", "solved"]].to_numpy().tolist() == [[True, False]]
-    assert "Your check passed 1 of 1 unsolved trial" in study.cautions[0]
+    assert "Your check passed 1 of 1 unsolved trial" in study.cautions[-1]
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,9 @@
 """Lets the arms of a study on the embedded model share their luck, and most of their waiting."""
 
-from collections import Counter
+import asyncio
+from collections import Counter, defaultdict
 from contextlib import AbstractContextManager
+from pathlib import Path
 from unittest.mock import patch
 
 from pydantic import TypeAdapter
@@ -22,13 +24,15 @@ def shared_replies() -> AbstractContextManager[object]:
     Each arm's outcomes are distributed as they would be alone, and it pays for every reply.
     """
     complete, times = embedded.complete, Counter[tuple[str | None, str]]()
+    locks = defaultdict[Path, asyncio.Lock](asyncio.Lock)
 
     async def once(model: ModelSpec, request: Request) -> Reply:
         question = digest(model.id, embedded.options_of(request))
         times[request.cache_key, question] += 1
         path = private_folder("replies") / f"{question}-{times[request.cache_key, question]}.json"
-        if not path.exists():
-            write_text(path, _REPLY.dump_json(await complete(model, request)).decode())
+        async with locks[path]:
+            if not path.exists():
+                write_text(path, _REPLY.dump_json(await complete(model, request)).decode())
         return _REPLY.validate_json(path.read_bytes())
 
     return patch.object(embedded, "complete", once)

@@ -1,7 +1,7 @@
 """Does a squad of small models beat one bare call? Five arms on HumanEval tasks.
 
-    python -m benchmarks.study_humaneval HUMANEVAL.jsonl tuning
-    python -m benchmarks.study_humaneval HUMANEVAL.jsonl held-out --chosen "lone agent"
+    python -m benchmarks.humaneval HUMANEVAL.jsonl tuning
+    python -m benchmarks.humaneval HUMANEVAL.jsonl held-out --chosen "lone agent"
 
 Change the engine and choose the squad on the first 27 tasks only. Then run the others, once. The
 same command again goes on from where it stopped: all that is finished is in SQUADLAB_HOME.
@@ -15,18 +15,22 @@ import ast
 import json
 import re
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
+from unittest.mock import AsyncMock, patch
 
 import pandas as pd
 
 import squadlab as sl
-from benchmarks.shared_replies import shared_replies
+from benchmarks.humaneval.shared_replies import shared_replies
 from squadlab.background import block_on
 from squadlab.files import write_text
 from squadlab.home import private_folder
-from squadlab.providers import calling
+from squadlab.providers import calling, embedded
 from squadlab.providers.actions.fences import CLOSING
 from squadlab.providers.request import Choice, Request
 from squadlab.run.sameness import digest
@@ -39,10 +43,13 @@ from squadlab.values.options import RunOptions
 
 TUNING_TASKS = 27
 ROUNDS = 2
+PARALLEL = 150
 MOST_RETRIES = 30
 RETRY_TEMPERATURE = 0.7
-CHECK_SECONDS = 10
-PYTEST = "python -m pytest -q -p no:cacheprovider"
+CHECK_SECONDS = 600
+LIMITED = "ulimit -t 10; PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python"
+"""Many checks start at once, so an endless loop is ended by its CPU time."""
+PYTEST, HIDDEN = f"{LIMITED} -m pytest -q -p no:cacheprovider", f"{LIMITED} hidden.py"
 BARE, RETRIES = "one bare call", "plain retries"
 SQUADS = ("lone agent", "build-review", "escalation")
 SIZES = {"360M": 0.36, "1.7B": 1.7}
@@ -80,7 +87,7 @@ class Task:
             files={"solution.py": stub, "test_solution.py": self.visible_test},
             check=PYTEST,
             hidden_files={"hidden.py": self.hidden_test},
-            hidden_check="python hidden.py",
+            hidden_check=HIDDEN,
         )
 
     def passes(self, code: str, command: str) -> bool:
@@ -114,14 +121,13 @@ def sample(task: Task, model: sl.Model, number: int) -> dict[str, Any]:
         temperature = RETRY_TEMPERATURE if number else 0.0
         asked = [UserMessage(text=prompt)]
         request = Request(asked, max_tokens=512, temperature=temperature, stop=[CLOSING])
-        block_on(calling.warm_up(model, lambda step, fraction: None))
         reply = block_on(calling.call([Choice(model, model.id, "a bare call")], request))
         fenced = re.search(r"```\w*\n(.*?)(?:```|\Z)", reply.text, re.DOTALL)
         code = f"{task.prompt}\n{fenced[1] if fenced else reply.text}\n"
         found = {
             "cost": reply.cost,
             "passed": task.passes(code, PYTEST),
-            "solved": task.passes(code, "python hidden.py"),
+            "solved": task.passes(code, HIDDEN),
         }
         write_text(path, json.dumps(found))
     return dict(json.loads(path.read_text()))
@@ -129,13 +135,16 @@ def sample(task: Task, model: sl.Model, number: int) -> dict[str, Any]:
 
 def retried(tasks: Sequence[Task], model: sl.Model, budget: float) -> Iterator[dict[str, Any]]:
     """Sample again wherever the check fails, a round at a time, until `budget` is spent."""
-    drawn = {task: [sample(task, model, 0)] for task in tasks}
-    spent = sum(samples[0]["cost"] for samples in drawn.values())
-    for number in range(1, MOST_RETRIES + 1):
-        for task, samples in drawn.items():
-            if spent < budget and not samples[-1]["passed"]:
-                samples.append(sample(task, model, number))
-                spent += samples[-1]["cost"]
+    drawn: dict[Task, list[dict[str, Any]]] = {task: [] for task in tasks}
+    spent, failing = 0.0, list(tasks)
+    for number in range(MOST_RETRIES + 1):
+        with ThreadPoolExecutor(len(tasks)) as threads:
+            found = threads.map(partial(sample, model=model, number=number), failing)
+        for task, one in zip(failing, found, strict=True):
+            if spent < budget or not number:
+                drawn[task].append(one)
+                spent += one["cost"]
+        failing = [task for task in failing if spent < budget and not drawn[task][-1]["passed"]]
     for task, samples in drawn.items():
         yield samples[-1] | {"case": task.task_id, "cost": sum(one["cost"] for one in samples)}
 
@@ -173,6 +182,12 @@ def findings(study: sl.Study, chosen: str) -> str:
     return "\n".join(lines)
 
 
+def _batched(*models: sl.Model) -> AbstractContextManager[object]:
+    from benchmarks.humaneval.batching import Runtime
+
+    return patch.multiple(embedded, complete=Runtime(*models).complete, prepare=AsyncMock())
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tasks", type=Path)
@@ -180,6 +195,7 @@ def main() -> None:
     parser.add_argument("--chosen", choices=SQUADS, help="the squad that won on the tuning tasks")
     parser.add_argument("--first", type=int, help="only so many tasks")
     parser.add_argument("--report", type=Path, help="write the HTML report here")
+    parser.add_argument("--batched", action="store_true", help="run the weights in PyTorch")
     given = parser.parse_args()
     if given.part == "held-out" and not given.chosen:
         parser.error("choose the squad on the tuning tasks first, and name it with --chosen")
@@ -188,11 +204,8 @@ def main() -> None:
         for name, size in SIZES.items()
     )
     tasks = read_tasks(given.tasks, given.part)[: given.first]
-    study, chosen = measure(tasks, small, large, given.chosen)
+    with _batched(small, large) if given.batched else nullcontext():
+        study, chosen = measure(tasks, small, large, given.chosen, PARALLEL if given.batched else 1)
     print(findings(study, chosen))
     if given.report:
         study.to_html(given.report)
-
-
-if __name__ == "__main__":
-    main()

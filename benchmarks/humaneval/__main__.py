@@ -1,0 +1,3 @@
+from benchmarks.humaneval.study import main
+
+main()
