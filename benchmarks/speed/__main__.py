@@ -1,31 +1,33 @@
-"""Runs the named measurements, or all of them, each in a data folder of its own."""
+"""Runs the named measurements, or all of them, each in a process and a data folder of its own."""
 
 import os
+import pkgutil
+import subprocess
 import sys
 import tempfile
 
-from benchmarks.speed.against_agno import overhead, start_up
-from benchmarks.speed.features import features
-from benchmarks.speed.history import growth, history
-from benchmarks.speed.plans import critical_path, prompts
-from benchmarks.speed.worktrees import worktrees
-
-MEASUREMENTS = {
-    measure.__name__: measure
-    for measure in (
-        overhead,
-        critical_path,
-        start_up,
-        worktrees,
-        prompts,
-        growth,
-        history,
-        features,
-    )
+MODULES = {
+    "overhead": "against_agno",
+    "critical_path": "plans",
+    "start_up": "against_agno",
+    "worktrees": "worktrees",
+    "prompts": "plans",
+    "growth": "history",
+    "history": "history",
+    "features": "features",
 }
 
-os.environ |= {"AGNO_TELEMETRY": "false", "HF_HUB_DISABLE_TELEMETRY": "1"}
-for name in sys.argv[1:] or MEASUREMENTS:
+
+def measure(name: str) -> None:
     with tempfile.TemporaryDirectory() as os.environ["SQUADLAB_HOME"]:
-        for line in MEASUREMENTS[name]():
+        for line in pkgutil.resolve_name(f"benchmarks.speed.{MODULES[name]}:{name}")():
             print(line, flush=True)
+
+
+os.environ |= {"AGNO_TELEMETRY": "false", "HF_HUB_DISABLE_TELEMETRY": "1"}
+match sys.argv[1:] or list(MODULES):
+    case [name]:
+        measure(name)
+    case names:
+        for name in names:
+            subprocess.run([sys.executable, "-m", "benchmarks.speed", name], check=True)

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from statistics import median
 
 import squadlab as sl
 from benchmarks.speed.stage import notes, readers, server
@@ -32,10 +33,10 @@ def growth() -> Iterator[str]:
 
     with server(3) as url, notes() as folder:
         times(5)
-        small, large = times(200), times(2000)
-    for name in small:
-        both = f"{small[name]:.2f} s, {large[name]:.2f} s"
-        yield f"{name}, 200 then 2,000 tasks: {both} = {large[name] / small[name]:.1f}x"
+        pairs = [(times(200), times(2000)) for _ in range(3)]
+    for name in pairs[0][0]:
+        small, large = (median(one[name] for one in size) for size in zip(*pairs, strict=True))
+        yield f"{name}, 200 then 2,000 tasks: {small:.3f} s, {large:.3f} s = {large / small:.1f}x"
 
 
 def history() -> Iterator[str]:
