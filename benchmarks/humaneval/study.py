@@ -5,6 +5,7 @@
 
 Change the engine and choose the squad on the first 27 tasks only. Then run the others, once. The
 same command again goes on from where it stopped: all that is finished is in SQUADLAB_HOME.
+`--batched` needs torch, transformers and llguidance.
 
 Agents see a task's first assertion as their check, and its whole test scores them. Prices are
 NOTIONAL: one dollar per million tokens for each billion parameters.

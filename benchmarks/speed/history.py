@@ -1,5 +1,6 @@
 """A large history, and how time grows with the size of a run."""
 
+import gc
 import os
 import time
 from collections.abc import Callable, Iterator
@@ -11,6 +12,7 @@ from benchmarks.speed.stage import notes, readers, server
 
 
 def _seconds(work: Callable[[], object]) -> float:
+    gc.collect()  # Or a step of milliseconds may pay for the garbage of the one before.
     began = time.perf_counter()
     work()
     return time.perf_counter() - began
