@@ -32,7 +32,7 @@ def test_filters_choose_runs_for_every_frame(project, monkeypatch):
     assert sl.runs(since=timedelta(hours=1), project=".")["run"].tolist() == [late.id]
     assert set(sl.calls(until=str(between.date()))["run"]) == {early}
     assert set(sl.tasks(status=["ready"], until=between)["run"]) == {early}
-    with pytest.warns(UserWarning, match="Squads with runs: Squad"):
+    with pytest.warns(UserWarning, match="Squads with runs: Build and review, Squad"):
         assert sl.calls(squad="Nobody").empty
 
 
