@@ -107,10 +107,10 @@ class Dispatch:
         try:
             if not self._executor:
                 trial.record(future.result())
-            elif failure := future.exception():
-                self._lose(trial, failure)
+            elif isinstance(answer := future.exception() or future.result(), BaseException):
+                self._lose(trial, answer)
             else:
-                trial.record(future.result().unpack())
+                trial.record(answer.unpack())
         finally:
             out.lock.release()
         self._left += out.allowance - (trial.entry.spent - out.before.spent)

@@ -57,29 +57,31 @@ def as_executor(given: Any) -> Executor:
     return executor
 
 
-def send(executor: Executor, job: Job) -> Future[Parcel]:
+def send(executor: Executor, job: Job) -> Future[Parcel | RunError]:
     parcel = Parcel(job.entry) if job.entry.restart else Parcel.of(job.entry)
     return executor.submit(partial(_work, job, parcel, uuid.uuid4().hex))
 
 
-def _work(job: Job, parcel: Parcel, ticket: str) -> Parcel:
-    _use_once(ticket)
+def _work(job: Job, parcel: Parcel, ticket: str) -> Parcel | RunError:
+    if _is_rerun(ticket):  # Not raised: Dask's future never ends if a lost result's rerun fails.
+        return RunError("Its worker was lost.")
     parcel.unpack()
     return Parcel.of(Attempt(job).make())
 
 
-def _use_once(ticket: str) -> None:
+def _is_rerun(ticket: str) -> bool:
     """Dask reruns a dead worker's task unasked, which would spend one allowance twice."""
     if not (distributed := sys.modules.get("distributed")):
-        return
+        return False
     try:
         distributed.get_worker()
     except ValueError:
-        return
+        return False
     client, key = distributed.get_client(), ["squadlab", ticket]
     if client.get_metadata(key, default=False):
-        raise RunError("Its worker was lost.")
+        return True
     client.set_metadata(key, True)
+    return False
 
 
 def _unless_stored(member: tarfile.TarInfo, folder: str) -> tarfile.TarInfo | None:

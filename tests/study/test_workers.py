@@ -35,12 +35,15 @@ def client(tmp_path):
 def test_a_study_on_a_cluster_that_loses_a_worker_equals_the_local_one(
     client, monkeypatch, tmp_path
 ):
-    victims, lock = [min(client.run(os.getpid).values())], threading.Lock()
+    killed, lock = [], threading.Lock()
 
     def build(turn):
         with lock:
-            if kit.number_of(turn) == 1 and victims:
-                os.kill(victims.pop(), signal.SIGKILL)
+            if kit.number_of(turn) == 1 and not killed:
+                journals = tmp_path.glob("[0-9]*/runs/*/journal.jsonl")
+                busy = next(one for one in journals if "Write number 1." in one.read_text())
+                killed.append(int(busy.parents[2].name))
+                os.kill(killed[0], signal.SIGKILL)
         return kit.by_skill(turn)
 
     cases = [
@@ -54,7 +57,7 @@ def test_a_study_on_a_cluster_that_loses_a_worker_equals_the_local_one(
         assert set(sl.runs()["run"]) == set(remote.trials["run"])
         monkeypatch.setenv("SQUADLAB_HOME", str(tmp_path / "local"))
         local = kit.compare(cases, routings)
-    assert not victims
+    assert killed
     assert kit.outcomes(remote) == kit.outcomes(local)
     assert remote.trials["cost"].tolist() == pytest.approx(local.trials["cost"].tolist(), rel=0.01)
     assert "Lost workers" in remote.cautions[0]
