@@ -28,7 +28,7 @@ class Filters(TypedDict, total=False):
 
 def matching(runs: "DataFrame", filters: Filters) -> "DataFrame":
     if isinstance(squad := filters.get("squad"), str):
-        _warn_if_unknown(squad, list(runs["squad"].dropna().unique()))
+        _warn_if_unknown(squad, sorted(runs["squad"].dropna().unique()))
     for name, wanted in filters.items():
         if name not in Filters.__annotations__:
             known = ", ".join(Filters.__annotations__)
